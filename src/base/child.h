@@ -1,0 +1,41 @@
+/* A child process that reports in lines on a pipe, and whose standard error is kept as a log. */
+#pragma once
+
+#include "base/context.h"
+
+#include <sys/types.h>
+
+struct child {
+	pid_t pid; /* 0 once it has been waited for */
+	int lines_fd, log_fd;
+	int status; /* as from waitpid(); -1 while unknown, and if the host program reaped the child */
+	char *pending;
+	size_t used, taken;
+};
+
+#define AUTO_CHILD(name) \
+	__attribute__((cleanup(child_release))) struct child name = { .lines_fd = -1, .log_fd = -1, .status = -1 }
+
+enum child_event {
+	CHILD_LINE,
+	CHILD_END,
+	CHILD_TIMEOUT,
+};
+
+/* Runs argv[0], a path, with the context's variables. Its standard output is the pipe. */
+int child_spawn(struct child *child, const rocstrap_context *ctx, const string_list *argv, rocstrap_error **err);
+/* Forks, for programs with one thread. In the child, child->pid is 0 and the descriptors are the writing ends. */
+int child_fork(struct child *child, rocstrap_error **err);
+/* *line is valid until the next call. A deadline, by clock_seconds(), of 0 means none. */
+enum child_event child_read_line(struct child *child, double deadline, const char **line);
+void child_wait(struct child *child);
+/* The last megabyte of its standard error. */
+const char *child_log(const struct child *child, struct pool *pool);
+/* How it ended, such as "was killed by SIGABRT". */
+const char *child_ending(const struct child *child, struct pool *pool);
+/* Kills it if it still runs. */
+void child_release(struct child *child);
+
+/* A program on the context's PATH, or NULL. */
+const char *child_find_program(const rocstrap_context *ctx, struct pool *pool, const char *name);
+double clock_seconds(void);

@@ -1,0 +1,7 @@
+/* Finding the other files of this installation, wherever the tree has been moved. */
+#pragma once
+
+#include "base/context.h"
+
+/* $ROCSTRAP_HELPER, or the helper that belongs to the caller's file. */
+int companion_helper(const rocstrap_context *ctx, struct pool *pool, const char **path, rocstrap_error **err);

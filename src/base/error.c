@@ -1,0 +1,191 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct rocstrap_error {
+	int code;
+	char *message;
+	char *remedy;
+};
+
+static const struct {
+	const char *name, *remedy;
+} codes[] = {
+	[ROCSTRAP_ERROR_MEMORY] = { "out-of-memory", "Free some memory, or raise the job's memory limit." },
+	[ROCSTRAP_ERROR_USAGE] = { "usage", "Run `rocstrap --help`." },
+	[ROCSTRAP_ERROR_NOT_FOUND] = { "not-found", "Check the name and the path." },
+	[ROCSTRAP_ERROR_PERMISSION] = { "permission",
+					"Check the path's owner and mode, or use a place that is yours." },
+	[ROCSTRAP_ERROR_IO] = { "io", "Check the path and its filesystem, then try again." },
+	[ROCSTRAP_ERROR_FORMAT] = { "format", "Check that this is the right file, and that it is whole." },
+	[ROCSTRAP_ERROR_NETWORK] = { "network", "Check the connection and the proxy variables, then run it again." },
+	[ROCSTRAP_ERROR_INTEGRITY] = { "integrity", "Fetch or make the file again." },
+	[ROCSTRAP_ERROR_UNSUPPORTED] = { "unsupported", "Try a newer rocstrap or plugin." },
+	[ROCSTRAP_ERROR_CONFLICT] = { "conflict", "Choose one of the two." },
+	[ROCSTRAP_ERROR_PLUGIN] = { "plugin", "Run the command with --verbose to see XLA's own log." },
+	[ROCSTRAP_ERROR_NO_GPU] = { "no-gpu", "Run `rocstrap gpus` to see what the kernel shows." },
+	[ROCSTRAP_ERROR_CANCELLED] = { "cancelled", "Run it again to continue." },
+	[ROCSTRAP_ERROR_CRASHED] = { "crashed", "Run the command with --verbose to see the whole log." },
+	[ROCSTRAP_ERROR_NO_SPACE] = { "no-space", "Free some space, or set ROCSTRAP_HOME to a larger filesystem." },
+	[ROCSTRAP_ERROR_ARGUMENT] = { "argument", "Pass what the message asks for." },
+};
+
+static rocstrap_error no_memory = { ROCSTRAP_ERROR_MEMORY, "out of memory", NULL };
+
+static char *format_text(const char *format, va_list args)
+{
+	char *text;
+
+	return vasprintf(&text, format, args) < 0 ? NULL : text;
+}
+
+/* Takes over `message`. */
+static rocstrap_error *make_error(int code, const char *remedy, char *message)
+{
+	rocstrap_error *error = malloc(sizeof *error);
+	char *own_remedy = remedy ? strdup(remedy) : NULL;
+
+	if (!error || !message || (remedy && !own_remedy)) {
+		free(error);
+		free(message);
+		free(own_remedy);
+		return &no_memory;
+	}
+	if (code < 1 || (size_t)code >= sizeof codes / sizeof *codes)
+		code = ROCSTRAP_ERROR_IO;
+	*error = (rocstrap_error){ code, message, own_remedy };
+	return error;
+}
+
+void error_store(rocstrap_error **err, int code, const char *remedy, const char *format, ...)
+{
+	va_list args;
+
+	if (!err || *err)
+		return;
+	va_start(args, format);
+	*err = make_error(code, remedy, format_text(format, args));
+	va_end(args);
+}
+
+void error_replace(rocstrap_error **err, int code, const char *remedy, const char *format, ...)
+{
+	rocstrap_error *replacement;
+	va_list args;
+
+	if (!err || *err == &no_memory)
+		return;
+	va_start(args, format);
+	replacement = make_error(code, remedy, format_text(format, args));
+	va_end(args);
+	rocstrap_error_free(*err);
+	*err = replacement;
+}
+
+static int code_of_errno(int number)
+{
+	switch (number) {
+	case ENOMEM:
+		return ROCSTRAP_ERROR_MEMORY;
+	case ENOENT:
+	case ENOTDIR:
+		return ROCSTRAP_ERROR_NOT_FOUND;
+	case EACCES:
+	case EPERM:
+	case EROFS:
+		return ROCSTRAP_ERROR_PERMISSION;
+	case ENOSPC:
+	case EDQUOT:
+		return ROCSTRAP_ERROR_NO_SPACE;
+	default:
+		return ROCSTRAP_ERROR_IO;
+	}
+}
+
+void error_store_errno(rocstrap_error **err, int number, const char *format, ...)
+{
+	char words[128], *context;
+	va_list args;
+
+	va_start(args, format);
+	context = format_text(format, args);
+	va_end(args);
+	if (context)
+		error_store(err, code_of_errno(number), NULL, "%s: %s", context,
+			    strerror_r(number, words, sizeof words));
+	else
+		error_store_no_memory(err);
+	free(context);
+}
+
+void error_store_prefix(rocstrap_error **err, const char *format, ...)
+{
+	char *context;
+	va_list args;
+
+	if (!err || !*err)
+		return;
+	va_start(args, format);
+	context = format_text(format, args);
+	va_end(args);
+	if (context)
+		error_replace(err, (*err)->code, (*err)->remedy, "%s: %s", context, (*err)->message);
+	free(context);
+}
+
+void error_store_no_memory(rocstrap_error **err)
+{
+	if (err && !*err)
+		*err = &no_memory;
+}
+
+int error_move(rocstrap_error **err, rocstrap_error **from)
+{
+	if (err && !*err) {
+		*err = *from;
+		*from = NULL;
+	}
+	error_clear(from);
+	return -1;
+}
+
+void error_clear(rocstrap_error **err)
+{
+	if (!err)
+		return;
+	rocstrap_error_free(*err);
+	*err = NULL;
+}
+
+int rocstrap_error_code(const rocstrap_error *error)
+{
+	return error->code;
+}
+
+const char *rocstrap_error_name(const rocstrap_error *error)
+{
+	return codes[error->code].name;
+}
+
+const char *rocstrap_error_message(const rocstrap_error *error)
+{
+	return error->message;
+}
+
+const char *rocstrap_error_remedy(const rocstrap_error *error)
+{
+	return error->remedy ? error->remedy : codes[error->code].remedy;
+}
+
+void rocstrap_error_free(rocstrap_error *error)
+{
+	if (!error || error == &no_memory)
+		return;
+	free(error->message);
+	free(error->remedy);
+	free(error);
+}

@@ -1,0 +1,36 @@
+/* Reading and writing files on the real root. */
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/types.h>
+
+#define AUTO_CLOSE __attribute__((cleanup(file_close)))
+
+/* Keeps errno. */
+void file_close(int *fd);
+
+/* Everything up to the end, followed by a NUL; or NULL and errno, which is EFBIG past `limit` bytes. */
+char *file_read_fd(struct pool *pool, int fd, size_t limit, size_t *size);
+int file_read(struct pool *pool, const char *path, size_t limit, char **data, size_t *size, rocstrap_error **err);
+
+/* These return -1 and set errno. Reading past the end is ENODATA. */
+int file_read_at(int fd, void *data, size_t size, uint64_t offset);
+int file_write_at(int fd, const void *data, size_t size, uint64_t offset);
+int file_write_all(int fd, const void *data, size_t size);
+
+/* Readers see the old content or the new. With `durable`, so does the next boot. */
+int file_replace(const char *path, const void *data, size_t size, bool durable, rocstrap_error **err);
+/* The same for a symbolic link. */
+int file_replace_link(const char *path, const char *target, rocstrap_error **err);
+/* The link's text, or NULL. */
+const char *file_read_link(struct pool *pool, const char *path);
+int file_sync(const char *path, rocstrap_error **err);
+
+int directory_make(const char *path, rocstrap_error **err);
+/* A new directory named `prefix` plus a random part, with the mode that umask leaves. */
+int directory_make_unique(struct pool *pool, const char *prefix, const char **out, rocstrap_error **err);
+/* Puts `from` in the place of `to`. What was there, if anything, ends up at `from`. Atomic where the filesystem can. */
+int directory_swap(const char *from, const char *to, rocstrap_error **err);
+/* Follows no link. A path that does not exist is no error. */
+int directory_remove(const char *path, rocstrap_error **err);

@@ -1,0 +1,49 @@
+#include "base/keyvalue.h"
+
+int keyvalue_parse(struct pool *pool, const char *text, keyvalue_list *entries, rocstrap_error **err)
+{
+	if (text_after(text, "\xef\xbb\xbf"))
+		text += 3;
+	for (int number = 1; *text; number++) {
+		size_t length = strcspn(text, "\r\n");
+		const char *line = text_trim(pool, pool_strndup(pool, text, length)), *equals = strchr(line, '=');
+		struct keyvalue entry = { .line = number };
+
+		text += length + (text_after(text + length, "\r\n") ? 2 : text[length] != '\0');
+		if (!*line || *line == '#')
+			continue;
+		if (!equals || equals == line)
+			return error_set(err, FORMAT,
+					 "Write it as key=value in UTF-8, or start it with # to make it a comment.",
+					 "line %d is not of the form key=value", number);
+		entry.key = text_trim(pool, pool_strndup(pool, line, equals - line));
+		entry.value = text_trim(pool, equals + 1);
+		ARRAY_ADD(pool, entries, entry);
+	}
+	return pool_check(pool, err);
+}
+
+const char *keyvalue_get(const keyvalue_list *entries, const char *key)
+{
+	for (size_t i = entries->count; i--;)
+		if (text_equal(entries->items[i].key, key))
+			return entries->items[i].value;
+	return NULL;
+}
+
+string_list keyvalue_all(struct pool *pool, const keyvalue_list *entries, const char *key)
+{
+	string_list values = { 0 };
+
+	FOR_EACH(entry, *entries)
+		if (text_equal(entry->key, key))
+			list_add(pool, &values, entry->value);
+	return values;
+}
+
+void keyvalue_print(struct pool *pool, string_list *lines, const char *key, const char *value)
+{
+	if (value)
+		list_addf(pool, lines, "%s=%s\n", key,
+			  text_replace(pool, text_replace(pool, value, "\n", " "), "\r", " "));
+}

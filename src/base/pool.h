@@ -1,0 +1,65 @@
+/* Allocations that are released together, and arrays that grow in them.
+ *
+ * Running out of memory is sticky: from then on strings come back empty and arrays stop growing. A function can
+ * therefore build freely and call pool_check() once, before it returns a result or acts on one.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+struct pool {
+	struct pool_block *blocks;
+	bool failed;
+};
+
+/* Declares `struct pool *name`, released at the end of the scope. */
+#define AUTO_POOL(name) \
+	__attribute__((cleanup(pool_release))) struct pool name##_storage = { 0 }; \
+	struct pool *name = &name##_storage
+
+/* Zeroed memory, or NULL. */
+void *pool_alloc(struct pool *pool, size_t size);
+/* NULL stays NULL. */
+const char *pool_strdup(struct pool *pool, const char *text);
+const char *pool_strndup(struct pool *pool, const char *text, size_t length);
+const char *pool_printf(struct pool *pool, const char *format, ...) PRINTF(2);
+const char *pool_vprintf(struct pool *pool, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
+void pool_release(struct pool *pool);
+
+static inline int pool_check(const struct pool *pool, rocstrap_error **err)
+{
+	return pool->failed ? error_no_memory(err) : 0;
+}
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* A zeroed element follows the last one, so an array of strings serves as an argument vector. */
+#define ARRAY(type) \
+	struct { \
+		type *items; \
+		size_t count, capacity; \
+	}
+
+#define ARRAY_ADD(pool, array, ...) \
+	do { \
+		void *room_ = pool_make_room(pool, (array)->items, (array)->count, &(array)->capacity, \
+					     sizeof *(array)->items); \
+		if (room_) { \
+			(array)->items = room_; \
+			(array)->items[(array)->count] = __VA_ARGS__; \
+			(array)->count++; \
+		} \
+	} while (0)
+
+/* `item` points at each element in turn. `array` is evaluated repeatedly and must not grow meanwhile. */
+#define FOR_EACH(item, array) \
+	for (__typeof__(*(array).items) *item = (array).items; item && item < (array).items + (array).count; item++)
+
+#define ARRAY_SORT(array, compare) \
+	((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) : (void)0)
+
+void *pool_make_room(struct pool *pool, void *items, size_t count, size_t *capacity, size_t item_size);

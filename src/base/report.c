@@ -1,0 +1,99 @@
+#include "base/report.h"
+
+#include "base/file.h"
+
+void report_send(int fd, const char *word, ...)
+{
+	AUTO_POOL(pool);
+	string_list fields = { 0 };
+	const char *line;
+	va_list args;
+
+	va_start(args, word);
+	for (const char *field = word; field; field = va_arg(args, const char *)) {
+		field = text_replace(pool, field, "\\", "\\\\");
+		list_add(pool, &fields, text_replace(pool, text_replace(pool, field, "\t", "\\t"), "\n", "\\n"));
+	}
+	va_end(args);
+	line = pool_printf(pool, "%s\n", list_join(pool, &fields, "\t"));
+	file_write_all(fd, line, strlen(line));
+}
+
+void report_send_error(int fd, const rocstrap_error *error)
+{
+	AUTO_POOL(pool);
+
+	report_send(fd, "error", pool_printf(pool, "%d", rocstrap_error_code(error)), rocstrap_error_message(error),
+		    rocstrap_error_remedy(error), NULL);
+}
+
+string_list report_parse(struct pool *pool, const char *line)
+{
+	char *out = pool_alloc(pool, strlen(line) + 1);
+	string_list fields = { 0 };
+
+	if (!out)
+		return fields;
+	list_add(pool, &fields, out);
+	for (; *line; line++) {
+		if (*line == '\t') {
+			list_add(pool, &fields, ++out);
+		} else if (*line == '\\' && line[1]) {
+			line++;
+			*out++ = (char)(*line == 't' ? '\t' : *line == 'n' ? '\n' : *line);
+		} else {
+			*out++ = *line;
+		}
+	}
+	return fields;
+}
+
+static uint64_t number_in(const char *field)
+{
+	uint64_t number;
+
+	return text_to_u64(field, 10, &number) ? number : 0;
+}
+
+static bool is_line(const string_list *fields, const char *word, size_t least)
+{
+	return fields->count >= least && text_equal(fields->items[0], word);
+}
+
+int report_collect(struct child *child, struct report_reader *reader, struct pool *pool, rocstrap_error **err)
+{
+	enum child_event event;
+	const char *line;
+
+	while ((event = child_read_line(child, reader->deadline, &line)) == CHILD_LINE) {
+		AUTO_POOL(scratch);
+		string_list fields = report_parse(scratch, line);
+		const char **field = fields.items;
+
+		if (pool_check(scratch, err) < 0)
+			return -1;
+		if (is_line(&fields, "progress", 3) && reader->progress &&
+		    reader->progress(reader->user, number_in(field[1]), number_in(field[2])))
+			return error_set(err, CANCELLED, NULL, "cancelled");
+		if (is_line(&fields, "notice", 3))
+			context_notify(reader->ctx, (int)number_in(field[1]), "%s", field[2]);
+		if (is_line(&fields, "stage", 2))
+			reader->stage = pool_strdup(pool, field[1]);
+		if (is_line(&fields, "error", 4)) {
+			error_store(err, (int)number_in(field[1]), field[3], "%s", field[2]);
+			child_wait(child);
+			return -1;
+		}
+		if (is_line(&fields, "done", 1)) {
+			for (size_t i = 1; i < fields.count; i++)
+				list_add(pool, &reader->done, pool_strdup(pool, field[i]));
+			child_wait(child);
+			return pool_check(pool, err);
+		}
+	}
+	reader->unfinished = true;
+	reader->timed_out = event == CHILD_TIMEOUT;
+	if (!reader->timed_out)
+		child_wait(child);
+	return -1;
+}

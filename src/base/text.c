@@ -1,0 +1,279 @@
+#include "base/text.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+bool text_equal(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), wanted = strlen(suffix);
+
+	return length >= wanted && strcmp(text + length - wanted, suffix) == 0;
+}
+
+bool text_matches(const char *text, const char *patterns)
+{
+	while (*patterns) {
+		size_t length = strcspn(patterns, "|"), literal = strcspn(patterns, "|*?[\\");
+		char pattern[NAME_MAX + 1];
+
+		/* Whole library directories pass through here, and most names fail at their first letters. */
+		if (strncmp(text, patterns, literal) == 0) {
+			snprintf(pattern, sizeof pattern, "%.*s", (int)length, patterns);
+			if (fnmatch(pattern, text, 0) == 0)
+				return true;
+		}
+		patterns += length + (patterns[length] == '|');
+	}
+	return false;
+}
+
+const char *text_trim(struct pool *pool, const char *text)
+{
+	size_t length;
+
+	text += strspn(text, BLANKS);
+	for (length = strlen(text); length && strchr(BLANKS, text[length - 1]);)
+		length--;
+	return pool_strndup(pool, text, length);
+}
+
+const char *text_lower(struct pool *pool, const char *text)
+{
+	char *lower = pool_alloc(pool, strlen(text) + 1);
+
+	if (!lower)
+		return "";
+	for (size_t i = 0; text[i]; i++)
+		lower[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a' : text[i]);
+	return lower;
+}
+
+const char *text_replace(struct pool *pool, const char *text, const char *old, const char *new)
+{
+	string_list pieces = { 0 };
+
+	for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
+		list_add(pool, &pieces, pool_strndup(pool, text, at - text));
+	list_add(pool, &pieces, text);
+	return list_join(pool, &pieces, new);
+}
+
+string_list text_split(struct pool *pool, const char *text, const char *separators)
+{
+	string_list pieces = { 0 };
+
+	while (text && *(text += strspn(text, separators))) {
+		size_t length = strcspn(text, separators);
+
+		list_add(pool, &pieces, pool_strndup(pool, text, length));
+		text += length;
+	}
+	return pieces;
+}
+
+bool text_to_u64(const char *text, int base, uint64_t *out)
+{
+	char *end;
+
+	if (!text || !*text || strchr("+-" BLANKS, *text))
+		return false;
+	errno = 0;
+	*out = strtoull(text, &end, base);
+	return !errno && !*end;
+}
+
+const char *text_size(struct pool *pool, uint64_t bytes)
+{
+	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
+	double amount = (double)bytes;
+	size_t unit = 0;
+
+	for (; amount >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+		amount /= 1000;
+	return pool_printf(pool, "%.*f %s", unit && amount < 9.95, amount, units[unit]);
+}
+
+const char *text_quote(struct pool *pool, const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
+
+	if (*text && !text[strspn(text, plain)])
+		return text;
+	return pool_printf(pool, "'%s'", text_replace(pool, text, "'", "'\\''"));
+}
+
+const char *text_errno(struct pool *pool, int number)
+{
+	char words[128];
+
+	return pool_strdup(pool, strerror_r(number, words, sizeof words));
+}
+
+enum {
+	WORD_MAX = 40
+};
+
+/* Insertions, deletions, replacements and swaps of neighbours. */
+static size_t edit_distance(const char *a, const char *b)
+{
+	size_t rows = strnlen(a, WORD_MAX), columns = strnlen(b, WORD_MAX), cost[WORD_MAX + 1][WORD_MAX + 1] = { 0 };
+
+	for (size_t i = 0; i <= rows; i++) {
+		for (size_t j = 0; j <= columns; j++) {
+			if (!i || !j) {
+				cost[i][j] = i + j;
+				continue;
+			}
+			cost[i][j] = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+			cost[i][j] = MIN(cost[i][j], cost[i - 1][j - 1] + (strncasecmp(a + i - 1, b + j - 1, 1) != 0));
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+		}
+	}
+	return cost[rows][columns];
+}
+
+const char *text_nearest(const char *word, const string_list *candidates)
+{
+	size_t best = strlen(word) / 3 + 2;
+	const char *nearest = NULL;
+
+	FOR_EACH(candidate, *candidates) {
+		size_t distance =
+			strlen(word) > 2 && text_after(*candidate, word) ? 1 : edit_distance(word, *candidate);
+
+		if (distance < best) {
+			best = distance;
+			nearest = *candidate;
+		}
+	}
+	return nearest;
+}
+
+uint64_t text_hash(const void *data, size_t size)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3;
+	return hash;
+}
+
+void list_add(struct pool *pool, string_list *list, const char *text)
+{
+	ARRAY_ADD(pool, list, text);
+}
+
+void list_addf(struct pool *pool, string_list *list, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	list_add(pool, list, pool_vprintf(pool, format, args));
+	va_end(args);
+}
+
+void list_add_new(struct pool *pool, string_list *list, const char *text)
+{
+	if (text && !list_has(list, text))
+		list_add(pool, list, text);
+}
+
+void list_extend(struct pool *pool, string_list *list, string_list more)
+{
+	FOR_EACH(text, more)
+		list_add(pool, list, *text);
+}
+
+bool list_has(const string_list *list, const char *text)
+{
+	FOR_EACH(item, *list)
+		if (text_equal(*item, text))
+			return true;
+	return false;
+}
+
+const char *list_join(struct pool *pool, const string_list *list, const char *separator)
+{
+	size_t size = 1;
+	char *joined, *end;
+
+	FOR_EACH(item, *list)
+		size += strlen(*item) + strlen(separator);
+	end = joined = pool_alloc(pool, size);
+	if (!joined)
+		return "";
+	FOR_EACH(item, *list)
+		end = stpcpy(item == list->items ? end : stpcpy(end, separator), *item);
+	return joined;
+}
+
+static int compare_naturally(const void *a, const void *b)
+{
+	return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void list_sort(string_list *list)
+{
+	ARRAY_SORT(list, compare_naturally);
+}
+
+const char *path_join(struct pool *pool, const char *directory, const char *name)
+{
+	if (!*name)
+		return directory;
+	return pool_printf(pool, "%s%s%s", directory, text_ends_with(directory, "/") ? "" : "/", name);
+}
+
+const char *path_parent(struct pool *pool, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	if (!slash)
+		return *path ? "." : "";
+	return slash == path ? "/" : pool_strndup(pool, path, slash - path);
+}
+
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *path_absolute(struct pool *pool, const char *path)
+{
+	string_list parts, kept = { 0 };
+	char here[PATH_MAX];
+
+	if (*path != '/' && getcwd(here, sizeof here))
+		path = path_join(pool, here, path);
+	parts = text_split(pool, path, "/");
+	FOR_EACH(part, parts)
+		if (!text_equal(*part, "."))
+			list_add(pool, &kept, *part);
+	return pool_printf(pool, "%s%s", *path == '/' ? "/" : "./", list_join(pool, &kept, "/"));
+}
+
+bool path_within(const char *path, const char *directory)
+{
+	const char *rest = text_after(path, directory);
+
+	return rest && (!*rest || *rest == '/' || text_ends_with(directory, "/"));
+}

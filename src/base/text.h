@@ -1,0 +1,54 @@
+/* Strings, and lists of them. Results live in the pool. */
+#pragma once
+
+#include "base/pool.h"
+
+#include <string.h>
+
+typedef ARRAY(const char *) string_list;
+
+#define BLANKS " \t\r\n\v\f"
+/* What separates the items of a list that a person typed. */
+#define LIST_SEPARATORS "," BLANKS
+
+/* NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+/* What follows `prefix`, or NULL if `text` does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* A shell pattern; `patterns` may hold several, separated by '|'. */
+bool text_matches(const char *text, const char *patterns);
+const char *text_trim(struct pool *pool, const char *text);
+const char *text_lower(struct pool *pool, const char *text);
+const char *text_replace(struct pool *pool, const char *text, const char *old, const char *new);
+/* Cuts at any of `separators` and drops empty pieces. NULL gives an empty list. */
+string_list text_split(struct pool *pool, const char *text, const char *separators);
+/* The whole text as a number without sign; base 0 also takes 0x. */
+bool text_to_u64(const char *text, int base, uint64_t *out);
+/* Such as "1.8 GB". */
+const char *text_size(struct pool *pool, uint64_t bytes);
+/* As one word for a POSIX shell, quoted only where needed. */
+const char *text_quote(struct pool *pool, const char *text);
+const char *text_errno(struct pool *pool, int number);
+/* The candidate that `word` is most likely a misspelling of, or NULL. */
+const char *text_nearest(const char *word, const string_list *candidates);
+/* FNV-1a, for cache keys and checks against accidents. */
+uint64_t text_hash(const void *data, size_t size);
+
+void list_add(struct pool *pool, string_list *list, const char *text);
+void list_addf(struct pool *pool, string_list *list, const char *format, ...) PRINTF(3);
+/* Ignores NULL, and a text that is there already. */
+void list_add_new(struct pool *pool, string_list *list, const char *text);
+void list_extend(struct pool *pool, string_list *list, string_list more);
+bool list_has(const string_list *list, const char *text);
+const char *list_join(struct pool *pool, const string_list *list, const char *separator);
+/* Ascending, with runs of digits compared as numbers. */
+void list_sort(string_list *list);
+
+const char *path_join(struct pool *pool, const char *directory, const char *name);
+const char *path_parent(struct pool *pool, const char *path);
+const char *path_name(const char *path);
+/* Against the working directory, without "." parts or doubled or trailing slashes. Links are not followed. */
+const char *path_absolute(struct pool *pool, const char *path);
+/* Whether `path` is `directory` or lies below it, by name alone. */
+bool path_within(const char *path, const char *directory);

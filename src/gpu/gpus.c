@@ -1,0 +1,169 @@
+#include "gpu/gpus.h"
+
+#include "gpu/target.h"
+
+enum {
+	MI300A_DEVICE_ID = 0x74a0
+};
+
+rocstrap_gpu gpu_unknown(void)
+{
+	return (rocstrap_gpu){ .memory_bytes = -1,
+			       .compute_units = -1,
+			       .integrated = -1,
+			       .partitions = 1,
+			       .revision = -1,
+			       .node = -1,
+			       .runtime_node = -1,
+			       .rocr_position = -1,
+			       .hsa_index = -1,
+			       .hip_index = -1 };
+}
+
+/* Partitions of one package differ only in the function digit of their address. */
+static bool same_package(const rocstrap_gpu *a, const rocstrap_gpu *b)
+{
+	return a->node >= 0 && b->node >= 0 && a->pci && b->pci && a->device_id == b->device_id &&
+	       strncmp(a->pci, b->pci, strcspn(a->pci, ".")) == 0;
+}
+
+static void count_partitions(rocstrap_gpus *gpus)
+{
+	FOR_EACH(gpu, gpus->list) {
+		FOR_EACH(other, gpus->list) {
+			if (!same_package(gpu, other) || text_equal(gpu->pci, other->pci))
+				continue;
+			gpu->partitions++;
+			gpu->partition = (int)strtol(gpu->pci + strlen(gpu->pci) - 1, NULL, 10);
+		}
+	}
+}
+
+static void describe_targets(rocstrap_gpus *gpus)
+{
+	FOR_EACH(gpu, gpus->list) {
+		const struct target *target = target_find(gpu->gfx);
+
+		gpu->effective_gfx = gpu->gfx;
+		if (!target)
+			continue;
+		gpu->family = target->family;
+		if (gpu->integrated < 0)
+			gpu->integrated = target->integrated || gpu->device_id == MI300A_DEVICE_ID;
+	}
+}
+
+int rocstrap_gpus_scan(rocstrap_context *ctx, rocstrap_gpus **out, rocstrap_error **err)
+{
+	AUTO_GPUS *gpus = calloc(1, sizeof *gpus);
+	struct fs fs;
+
+	*out = NULL;
+	if (!gpus)
+		return error_no_memory(err);
+	fs = context_fs(ctx, &gpus->pool);
+	if (kfd_scan(&fs, gpus, err) < 0)
+		return -1;
+	gpus->wsl = !gpus->has_topology && fs_exists(&fs, "/dev/dxg");
+	count_partitions(gpus);
+	pci_scan(&fs, gpus);
+	describe_targets(gpus);
+	names_look_up(&fs, gpus);
+	visibility_apply(ctx, &fs, gpus);
+	if (pool_check(&gpus->pool, err) < 0)
+		return -1;
+	*out = gpus;
+	gpus = NULL;
+	return 0;
+}
+
+int rocstrap_has_rocm(rocstrap_context *ctx)
+{
+	rocstrap_context *own = NULL;
+	AUTO_GPUS *gpus = NULL;
+
+	if (ctx || rocstrap_context_new(&own, NULL) == 0)
+		rocstrap_gpus_scan(ctx ? ctx : own, &gpus, NULL);
+	rocstrap_context_free(own);
+	return gpus && gpus_by_hip_index(gpus, 0);
+}
+
+const char *gpu_label(struct pool *pool, const rocstrap_gpu *gpu)
+{
+	if (!gpu->pci)
+		return pool_printf(pool, "the GPU of KFD node %d", gpu->node);
+	return pool_printf(pool, "%s at %s", gpu->gfx ? gpu->gfx : "the GPU", gpu->pci);
+}
+
+const rocstrap_gpu *gpus_by_hip_index(const rocstrap_gpus *gpus, int index)
+{
+	FOR_EACH(gpu, gpus->list)
+		if (gpu->hip_index == index)
+			return gpu;
+	return NULL;
+}
+
+const char *gpus_explain_none(struct pool *pool, const rocstrap_gpus *gpus)
+{
+	string_list reasons = { 0 };
+
+	if (gpus_by_hip_index(gpus, 0))
+		return NULL;
+	if (gpus->wsl)
+		return "this is WSL, where the kernel lists no GPUs: ROCm reaches them through /dev/dxg and librocdxg";
+	if (!gpus->list.count)
+		return "the kernel shows no AMD GPU";
+	FOR_EACH(gpu, gpus->list)
+		if (reasons.count < 3)
+			list_add_new(pool, &reasons, gpu->reason);
+	return list_join(pool, &reasons, "; ");
+}
+
+void rocstrap_gpus_free(rocstrap_gpus *gpus)
+{
+	if (gpus)
+		pool_release(&gpus->pool);
+	free(gpus);
+}
+
+void gpus_clear(rocstrap_gpus **gpus)
+{
+	rocstrap_gpus_free(*gpus);
+	*gpus = NULL;
+}
+
+size_t rocstrap_gpus_count(const rocstrap_gpus *gpus)
+{
+	return gpus->list.count;
+}
+
+const rocstrap_gpu *rocstrap_gpus_get(const rocstrap_gpus *gpus, size_t index)
+{
+	return index < gpus->list.count ? &gpus->list.items[index] : NULL;
+}
+
+int rocstrap_gpus_wsl(const rocstrap_gpus *gpus)
+{
+	return gpus->wsl;
+}
+
+#define GETTER(type, field) \
+	type rocstrap_gpu_##field(const rocstrap_gpu *gpu) \
+	{ \
+		return gpu->field; \
+	}
+
+GETTER(const char *, pci)
+GETTER(const char *, gfx)
+GETTER(const char *, effective_gfx)
+GETTER(const char *, family)
+GETTER(const char *, name)
+GETTER(const char *, uuid)
+GETTER(const char *, render_node)
+GETTER(const char *, reason)
+GETTER(int64_t, memory_bytes)
+GETTER(int, compute_units)
+GETTER(int, integrated)
+GETTER(int, partition)
+GETTER(int, partitions)
+GETTER(int, hip_index)
