@@ -1,0 +1,239 @@
+/* The part of the PJRT C API that we call. tests/unit/abi_test.c compares it with a published header. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* From here on the table of functions has only been appended to. */
+enum {
+	PJRT_OLDEST_MINOR = 64
+};
+
+struct pjrt_head {
+	size_t size;
+	void *extensions;
+};
+
+struct pjrt_api {
+	struct pjrt_head head, version_head;
+	int major, minor;
+	void *(*slots[])(void *args); /* each returns an error, or NULL */
+};
+
+enum pjrt_slot {
+	PJRT_ERROR_DESTROY = 0,
+	PJRT_ERROR_MESSAGE = 1,
+	PJRT_PLUGIN_INITIALIZE = 3,
+	PJRT_PLUGIN_ATTRIBUTES = 4,
+	PJRT_EVENT_DESTROY = 5,
+	PJRT_EVENT_IS_READY = 6,
+	PJRT_EVENT_AWAIT = 8,
+	PJRT_CLIENT_CREATE = 10,
+	PJRT_CLIENT_DESTROY = 11,
+	PJRT_CLIENT_PLATFORM_NAME = 12,
+	PJRT_CLIENT_PLATFORM_VERSION = 14,
+	PJRT_CLIENT_ADDRESSABLE_DEVICES = 16,
+	PJRT_CLIENT_COMPILE = 20,
+	PJRT_CLIENT_BUFFER_FROM_HOST_BUFFER = 22,
+	PJRT_DEVICE_DESCRIPTION_ID = 23,
+	PJRT_DEVICE_DESCRIPTION_ATTRIBUTES = 25,
+	PJRT_DEVICE_DESCRIPTION_KIND = 26,
+	PJRT_DEVICE_GET_DESCRIPTION = 29,
+	PJRT_EXECUTABLE_DESTROY = 40,
+	PJRT_EXECUTABLE_NUM_OUTPUTS = 44,
+	PJRT_EXECUTABLE_OPTIMIZED_PROGRAM = 48,
+	PJRT_EXECUTABLE_SERIALIZE = 49,
+	PJRT_LOADED_EXECUTABLE_DESTROY = 50,
+	PJRT_LOADED_EXECUTABLE_GET_EXECUTABLE = 51,
+	PJRT_LOADED_EXECUTABLE_ADDRESSABLE_DEVICES = 52,
+	PJRT_LOADED_EXECUTABLE_EXECUTE = 55,
+	PJRT_EXECUTABLE_DESERIALIZE_AND_LOAD = 56,
+	PJRT_BUFFER_DESTROY = 58,
+	PJRT_BUFFER_ELEMENT_TYPE = 59,
+	PJRT_BUFFER_DIMENSIONS = 60,
+	PJRT_BUFFER_TO_HOST_BUFFER = 70,
+	PJRT_TOPOLOGY_DESCRIPTION_CREATE = 82,
+	PJRT_TOPOLOGY_DESCRIPTION_DESTROY = 83,
+	PJRT_TOPOLOGY_DESCRIPTION_ATTRIBUTES = 88,
+	PJRT_COMPILE = 89,
+	PJRT_CLIENT_TOPOLOGY_DESCRIPTION = 95,
+	PJRT_EXECUTABLE_GET_COMPILED_MEMORY_STATS = 96,
+};
+
+/* A plugin refuses arguments smaller than its own idea of them and accepts larger ones. So each lies at the start
+ * of a zeroed block and claims all of it, which keeps working as plugins add fields. */
+enum {
+	PJRT_PADDED_SIZE = 512
+};
+
+#define PJRT_ARGS(type, name) \
+	union { \
+		char bytes[PJRT_PADDED_SIZE]; \
+		struct type args; \
+	} name##_block = { { 0 } }; \
+	struct type *name = (name##_block.args.head.size = PJRT_PADDED_SIZE, &name##_block.args)
+
+enum pjrt_value_type {
+	PJRT_VALUE_STRING,
+	PJRT_VALUE_INT,
+	PJRT_VALUE_INTS,
+	PJRT_VALUE_FLOAT,
+	PJRT_VALUE_BOOL,
+};
+
+/* Not padded: it travels in arrays. */
+struct pjrt_value {
+	struct pjrt_head head;
+	const char *name;
+	size_t name_length;
+	int type;
+	union {
+		const char *string;
+		int64_t integer;
+		const int64_t *integers;
+		float real;
+		bool truth;
+	};
+	size_t count;
+};
+
+/* Most calls take one handle, and give at most a number, a pointer, or a pointer and a count. */
+struct pjrt_query {
+	struct pjrt_head head;
+	void *handle;
+	union {
+		void *pointer;
+		size_t size;
+		int integer;
+		bool truth;
+	};
+	size_t count;
+};
+
+struct pjrt_plugin_attributes {
+	struct pjrt_head head;
+	const struct pjrt_value *values;
+	size_t count;
+};
+
+struct pjrt_device_attributes {
+	struct pjrt_head head;
+	void *description;
+	size_t count;
+	const struct pjrt_value *values;
+};
+
+struct pjrt_client_create {
+	struct pjrt_head head;
+	const struct pjrt_value *options;
+	size_t option_count;
+	void *key_value_callbacks[4];
+	void *client;
+};
+
+struct pjrt_program {
+	struct pjrt_head head;
+	const void *code;
+	size_t size;
+	const char *format;
+	size_t format_length;
+};
+
+struct pjrt_client_compile {
+	struct pjrt_head head;
+	void *client;
+	const struct pjrt_program *program;
+	const void *options;
+	size_t options_size;
+	void *loaded;
+};
+
+struct pjrt_upload {
+	struct pjrt_head head;
+	void *client;
+	const void *data;
+	int type;
+	const int64_t *dims;
+	size_t rank;
+	const int64_t *strides;
+	size_t stride_count;
+	int semantics; /* 0: the data is needed only during the call */
+	void *device, *memory, *layout;
+	void *host_done, *buffer;
+};
+
+struct pjrt_layout {
+	struct pjrt_head head, tiled_head;
+	const int64_t *minor_to_major;
+	size_t rank;
+	void *tiles[2];
+	size_t tile_count;
+	int kind; /* 0: tiled */
+};
+
+struct pjrt_download {
+	struct pjrt_head head;
+	void *buffer;
+	struct pjrt_layout *layout;
+	void *data;
+	size_t size;
+	void *event;
+};
+
+struct pjrt_execute_options {
+	struct pjrt_head head;
+};
+
+struct pjrt_execute {
+	struct pjrt_head head;
+	void *loaded;
+	struct pjrt_execute_options *options;
+	void ***inputs;
+	size_t device_count, input_count;
+	void ***outputs;
+	void **events;
+	void *single_device;
+};
+
+struct pjrt_serialize {
+	struct pjrt_head head;
+	void *executable;
+	const char *data;
+	size_t size;
+	void *owner;
+	void (*release)(void *owner);
+};
+
+struct pjrt_deserialize {
+	struct pjrt_head head;
+	void *client;
+	const void *data;
+	size_t size;
+	void *loaded;
+};
+
+struct pjrt_topology_create {
+	struct pjrt_head head;
+	const char *name;
+	size_t name_length;
+	const struct pjrt_value *options;
+	size_t option_count;
+	void *topology;
+};
+
+struct pjrt_compile {
+	struct pjrt_head head;
+	void *topology;
+	const struct pjrt_program *program;
+	const void *options;
+	size_t options_size;
+	void *client;
+	void *executable;
+};
+
+struct pjrt_memory_stats {
+	struct pjrt_head head;
+	void *executable;
+	int64_t code, arguments, outputs, aliased, temporary;
+};

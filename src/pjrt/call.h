@@ -1,0 +1,15 @@
+/* Calling into a plugin, with its errors turned into ours. */
+#pragma once
+
+#include "base/text.h"
+#include "pjrt/abi.h"
+
+int pjrt_call(const struct pjrt_api *api, enum pjrt_slot slot, void *args, rocstrap_error **err);
+int pjrt_ask(const struct pjrt_api *api, enum pjrt_slot slot, void *handle, struct pjrt_query *answer,
+	     rocstrap_error **err);
+int pjrt_ask_text(const struct pjrt_api *api, enum pjrt_slot slot, void *handle, struct pool *pool, const char **text,
+		  rocstrap_error **err);
+/* Accepts NULL. */
+void pjrt_destroy(const struct pjrt_api *api, enum pjrt_slot slot, void *handle);
+/* Waits for the event, if there is one, and destroys it. */
+int pjrt_finish(const struct pjrt_api *api, void *event, rocstrap_error **err);

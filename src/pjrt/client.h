@@ -1,0 +1,34 @@
+#pragma once
+
+#include "pjrt/plugin.h"
+
+struct device {
+	void *handle;
+	int id;
+	const char *kind;
+	rocstrap_values attributes;
+};
+
+/* Executables, buffers and events each hold a reference, so the plugin's client is destroyed last. */
+struct rocstrap_client {
+	atomic_int references;
+	struct pool pool;
+	rocstrap_plugin *plugin;
+	const struct pjrt_api *api;
+	void *handle;
+	const char *platform, *platform_version;
+	struct device *devices;
+	size_t device_count;
+};
+
+#define AUTO_CLIENT __attribute__((cleanup(client_clear))) rocstrap_client
+void client_clear(rocstrap_client **client);
+
+static inline rocstrap_client *client_retain(rocstrap_client *client)
+{
+	atomic_fetch_add_explicit(&client->references, 1, memory_order_relaxed);
+	return client;
+}
+
+/* The gfx name of a device, or the platform's name if it has none. */
+const char *client_target(const rocstrap_client *client, struct pool *pool, size_t device);

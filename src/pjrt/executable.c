@@ -1,0 +1,158 @@
+#include "pjrt/executable.h"
+
+#include "pjrt/compilation.h"
+#include "pjrt/compiled_file.h"
+
+static int describe(rocstrap_executable *executable, rocstrap_error **err)
+{
+	const rocstrap_client *client = executable->client;
+	struct pjrt_query inner, outputs, devices;
+
+	if (pjrt_ask(client->api, PJRT_LOADED_EXECUTABLE_GET_EXECUTABLE, executable->loaded, &inner, err) < 0)
+		return -1;
+	executable->handle = inner.pointer;
+	if (pjrt_ask(client->api, PJRT_EXECUTABLE_NUM_OUTPUTS, executable->handle, &outputs, err) < 0 ||
+	    pjrt_ask(client->api, PJRT_LOADED_EXECUTABLE_ADDRESSABLE_DEVICES, executable->loaded, &devices, err) < 0)
+		return -1;
+	if (!devices.count)
+		return error_set(err, PLUGIN, NULL, "the plugin placed the program on no device");
+	executable->output_count = outputs.size;
+	executable->replicas = devices.count;
+	executable->devices = pool_alloc(&executable->pool, devices.count * sizeof *executable->devices);
+	if (!executable->devices)
+		return error_no_memory(err);
+	for (size_t replica = 0; replica < devices.count; replica++)
+		for (size_t i = 0; i < client->device_count; i++)
+			if (client->devices[i].handle == ((void **)devices.pointer)[replica])
+				executable->devices[replica] = i;
+	return compilation_complete_signature(client->api, executable->handle, &executable->pool,
+					      &executable->signature, err);
+}
+
+static rocstrap_executable *make_executable(rocstrap_client *client)
+{
+	rocstrap_executable *executable = calloc(1, sizeof *executable);
+
+	if (executable)
+		executable->client = client_retain(client);
+	return executable;
+}
+
+static int hand_over(rocstrap_executable **executable, void *loaded, rocstrap_executable **out, rocstrap_error **err)
+{
+	(*executable)->loaded = loaded;
+	if (describe(*executable, err) < 0)
+		return -1;
+	*out = *executable;
+	*executable = NULL;
+	return 0;
+}
+
+int rocstrap_compile(rocstrap_client *client, const void *program, size_t size, const rocstrap_values *options,
+		     rocstrap_executable **out, rocstrap_error **err)
+{
+	AUTO_EXECUTABLE *executable = make_executable(client);
+	PJRT_ARGS(pjrt_client_compile, args);
+	struct compilation compilation;
+
+	*out = NULL;
+	if (!executable)
+		return error_no_memory(err);
+	if (compilation_prepare(&executable->pool, client, program, size, options, &compilation, err) < 0)
+		return -1;
+	executable->signature = compilation.signature;
+	args->client = client->handle;
+	args->program = compilation.program;
+	args->options = compilation.options.items;
+	args->options_size = compilation.options.count;
+	if (pjrt_call(client->api, PJRT_CLIENT_COMPILE, args, err) < 0)
+		return error_prefix(err, "cannot compile");
+	return hand_over(&executable, args->loaded, out, err);
+}
+
+int rocstrap_executable_serialize(const rocstrap_executable *executable, void **data, size_t *size,
+				  rocstrap_error **err)
+{
+	const rocstrap_client *client = executable->client;
+	struct compiled_file file;
+	AUTO_POOL(pool);
+
+	*data = NULL;
+	compiled_file_start(pool, client->plugin, &executable->signature, &file);
+	if (compiled_file_add(pool, &file, client->api, executable->handle,
+			      client_target(client, pool, executable->devices[0]), err) < 0)
+		return -1;
+	return compiled_file_write(&file, data, size, err);
+}
+
+int rocstrap_executable_load(rocstrap_client *client, const void *data, size_t size, rocstrap_executable **out,
+			     rocstrap_error **err)
+{
+	AUTO_EXECUTABLE *executable = make_executable(client);
+	PJRT_ARGS(pjrt_deserialize, args);
+	const struct compiled_code *code;
+	struct compiled_file file;
+
+	*out = NULL;
+	if (!executable)
+		return error_no_memory(err);
+	if (compiled_file_parse(&executable->pool, data, size, &file, err) < 0 ||
+	    compiled_file_choose(&file, client, &code, err) < 0)
+		return -1;
+	executable->signature = file.signature;
+	args->client = client->handle;
+	args->data = code->data;
+	args->size = code->size;
+	if (pjrt_call(client->api, PJRT_EXECUTABLE_DESERIALIZE_AND_LOAD, args, err) < 0)
+		return error_prefix(err, "cannot load the compiled program");
+	return hand_over(&executable, args->loaded, out, err);
+}
+
+void rocstrap_executable_free(rocstrap_executable *executable)
+{
+	if (!executable)
+		return;
+	pjrt_destroy(executable->client->api, PJRT_EXECUTABLE_DESTROY, executable->handle);
+	pjrt_destroy(executable->client->api, PJRT_LOADED_EXECUTABLE_DESTROY, executable->loaded);
+	rocstrap_client_free(executable->client);
+	pool_release(&executable->pool);
+	free(executable);
+}
+
+void executable_clear(rocstrap_executable **executable)
+{
+	rocstrap_executable_free(*executable);
+	*executable = NULL;
+}
+
+size_t rocstrap_executable_replicas(const rocstrap_executable *executable)
+{
+	return executable->replicas;
+}
+
+int rocstrap_executable_device(const rocstrap_executable *executable, size_t replica)
+{
+	return replica < executable->replicas ? (int)executable->devices[replica] : -1;
+}
+
+size_t rocstrap_executable_input_count(const rocstrap_executable *executable)
+{
+	return executable->signature.parameters.count;
+}
+
+const rocstrap_shape *rocstrap_executable_input_shape(const rocstrap_executable *executable, size_t index)
+{
+	return index < executable->signature.parameters.count ? &executable->signature.parameters.items[index].shape
+							      : NULL;
+}
+
+const char *rocstrap_executable_input_name(const rocstrap_executable *executable, size_t index)
+{
+	return index < executable->signature.parameters.count ? executable->signature.parameters.items[index].name
+							      : NULL;
+}
+
+size_t rocstrap_executable_output_count(const rocstrap_executable *executable)
+{
+	return executable->output_count;
+}

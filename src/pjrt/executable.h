@@ -1,0 +1,16 @@
+#pragma once
+
+#include "pjrt/client.h"
+#include "pjrt/signature.h"
+
+struct rocstrap_executable {
+	struct pool pool;
+	rocstrap_client *client;
+	void *loaded, *handle;
+	struct signature signature;
+	size_t replicas, output_count;
+	size_t *devices; /* by replica */
+};
+
+#define AUTO_EXECUTABLE __attribute__((cleanup(executable_clear))) rocstrap_executable
+void executable_clear(rocstrap_executable **executable);

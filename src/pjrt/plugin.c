@@ -1,0 +1,111 @@
+#include "pjrt/plugin.h"
+
+#include "pjrt/preload.h"
+
+#include <dlfcn.h>
+
+static int start(rocstrap_plugin *plugin, void *handle, rocstrap_error **err)
+{
+	const struct pjrt_api *(*get_api)(void) = (const struct pjrt_api *(*)(void))dlsym(handle, "GetPjrtApi");
+	const struct pjrt_api *api = get_api ? get_api() : NULL;
+	PJRT_ARGS(pjrt_plugin_attributes, attributes);
+
+	if (!api)
+		return error_set(err, FORMAT, "Name a PJRT plugin, such as xla_rocm_plugin.so.",
+				 "%s is not a PJRT plugin: it has no GetPjrtApi", plugin->path);
+	if (api->head.size < sizeof *api || api->major != 0 || api->minor < PJRT_OLDEST_MINOR)
+		return error_set(err, UNSUPPORTED, "Use a plugin of JAX 0.5.0 or later: `rocstrap install`.",
+				 "%s has PJRT API %d.%d; rocstrap needs 0.%d or a later 0.x", plugin->path, api->major,
+				 api->minor, PJRT_OLDEST_MINOR);
+	plugin->api = api;
+	if (pjrt_ask(api, PJRT_PLUGIN_INITIALIZE, NULL, NULL, err) < 0 ||
+	    pjrt_call(api, PJRT_PLUGIN_ATTRIBUTES, attributes, err) < 0)
+		return error_prefix(err, "cannot start %s", plugin->path);
+	return values_merge(&plugin->attributes, attributes->values, attributes->count, err);
+}
+
+int plugin_load_with(const rocstrap_runtime *runtime, const rocstrap_rocm *rocm, rocstrap_plugin **out,
+		     rocstrap_error **err)
+{
+	AUTO_PLUGIN *plugin = calloc(1, sizeof *plugin);
+	struct closure closure;
+	void *handle;
+	AUTO_POOL(pool);
+
+	*out = NULL;
+	if (!plugin)
+		return error_no_memory(err);
+	plugin->references = 1;
+	if (runtime_require_plugin(runtime, err) < 0 || context_copy(runtime->ctx, &plugin->ctx, err) < 0)
+		return -1;
+	plugin->path = pool_strdup(&plugin->pool, runtime->plugin);
+	plugin->jax = pool_strdup(&plugin->pool, runtime->jax);
+	plugin->cpu = runtime->cpu;
+	if (pool_check(&plugin->pool, err) < 0 ||
+	    preload_plan(runtime->ctx, pool, rocm, HOST_FS(pool), plugin->path, &closure, err) < 0 ||
+	    preload_open(&closure, &handle, err) < 0 || start(plugin, handle, err) < 0)
+		return -1;
+	plugin->fingerprint = closure.objects.items[0]->elf.fingerprint;
+	*out = plugin;
+	plugin = NULL;
+	return 0;
+}
+
+int rocstrap_plugin_load(const rocstrap_runtime *runtime, rocstrap_plugin **out, rocstrap_error **err)
+{
+	AUTO_POOL(pool);
+	const rocstrap_rocm *rocm = runtime->cpu ? NULL : runtime_rocm(runtime, pool);
+
+	*out = NULL;
+	return pool_check(pool, err) < 0 ? -1 : plugin_load_with(runtime, rocm, out, err);
+}
+
+rocstrap_plugin *plugin_retain(const rocstrap_plugin *plugin)
+{
+	rocstrap_plugin *shared = (rocstrap_plugin *)plugin;
+
+	shared->references++;
+	return shared;
+}
+
+void rocstrap_plugin_free(rocstrap_plugin *plugin)
+{
+	if (!plugin || --plugin->references)
+		return;
+	values_release(&plugin->attributes);
+	rocstrap_context_free(plugin->ctx);
+	pool_release(&plugin->pool);
+	free(plugin);
+}
+
+void plugin_clear(rocstrap_plugin **plugin)
+{
+	rocstrap_plugin_free(*plugin);
+	*plugin = NULL;
+}
+
+const char *plugin_label(struct pool *pool, const rocstrap_plugin *plugin)
+{
+	return plugin->jax ? pool_printf(pool, "%s of JAX %s", path_name(plugin->path), plugin->jax)
+			   : path_name(plugin->path);
+}
+
+const char *rocstrap_plugin_path(const rocstrap_plugin *plugin)
+{
+	return plugin->path;
+}
+
+const void *rocstrap_plugin_api(const rocstrap_plugin *plugin)
+{
+	return plugin->api;
+}
+
+int rocstrap_plugin_api_version(const rocstrap_plugin *plugin)
+{
+	return plugin->api->minor;
+}
+
+const rocstrap_values *rocstrap_plugin_attributes(const rocstrap_plugin *plugin)
+{
+	return &plugin->attributes;
+}

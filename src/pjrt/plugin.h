@@ -1,0 +1,28 @@
+#pragma once
+
+#include "pjrt/call.h"
+#include "pjrt/values.h"
+#include "store/runtime.h"
+
+#include <stdatomic.h>
+
+struct rocstrap_plugin {
+	atomic_int references;
+	struct pool pool;
+	rocstrap_context *ctx;
+	const char *path, *jax;
+	uint64_t fingerprint;
+	bool cpu;
+	const struct pjrt_api *api;
+	rocstrap_values attributes;
+};
+
+#define AUTO_PLUGIN __attribute__((cleanup(plugin_clear))) rocstrap_plugin
+void plugin_clear(rocstrap_plugin **plugin);
+
+/* Like rocstrap_plugin_load(), with the libraries of `rocm`, which may be NULL. */
+int plugin_load_with(const rocstrap_runtime *runtime, const rocstrap_rocm *rocm, rocstrap_plugin **out,
+		     rocstrap_error **err);
+rocstrap_plugin *plugin_retain(const rocstrap_plugin *plugin);
+/* For people: "xla_rocm_plugin.so of JAX 0.12.0". */
+const char *plugin_label(struct pool *pool, const rocstrap_plugin *plugin);

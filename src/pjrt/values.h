@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/text.h"
+#include "pjrt/abi.h"
+
+struct rocstrap_values {
+	struct pool pool;
+	ARRAY(struct pjrt_value) list; /* names and strings are also NUL-terminated */
+	string_list texts;
+};
+
+#define AUTO_VALUES(name) __attribute__((cleanup(values_release))) rocstrap_values name = { 0 }
+
+void values_release(rocstrap_values *values);
+/* Copies them in, replacing those of the same name. */
+int values_merge(rocstrap_values *values, const struct pjrt_value *more, size_t count, rocstrap_error **err);
+/* `values` may be NULL. */
+const struct pjrt_value *values_find(const rocstrap_values *values, const char *name);
+/* From "name=value", typed by its look: true, false, 12, 0.5, 1,2,3 or a string. */
+int values_set_from_text(rocstrap_values *values, const char *assignment, rocstrap_error **err);

@@ -1,0 +1,261 @@
+#include "rocm/closure.h"
+
+#include "build.h"
+
+enum {
+	OBJECTS_MAX = 2048
+};
+
+static const char *expand(struct pool *pool, const char *entry, const char *origin)
+{
+	static const char *const tokens[][3] = { { "${PLATFORM}", "$PLATFORM", HOST_CPU },
+						 { "${LIB}", "$LIB", "lib/" MULTIARCH },
+						 { "${ORIGIN}", "$ORIGIN", NULL } };
+
+	for (size_t i = 0; i < COUNT_OF(tokens) && strchr(entry, '$'); i++) {
+		const char *value = tokens[i][2] ? tokens[i][2] : origin;
+
+		entry = text_replace(pool, text_replace(pool, entry, tokens[i][0], tokens[i][1]), tokens[i][1], value);
+	}
+	return entry;
+}
+
+/* An empty entry means the working directory. */
+static string_list split_path(struct pool *pool, const char *text, const char *separators, const char *origin)
+{
+	string_list directories = { 0 };
+
+	for (bool more = text && *text; more;) {
+		size_t length = strcspn(text, separators);
+
+		list_add(pool, &directories, length ? expand(pool, pool_strndup(pool, text, length), origin) : ".");
+		more = text[length];
+		text += length + 1;
+	}
+	return directories;
+}
+
+string_list closure_run_path(struct pool *pool, const struct elf_file *elf, const char *path)
+{
+	return split_path(pool, elf->runpath ? elf->runpath : elf->rpath, ":", path_parent(pool, path));
+}
+
+void closure_start(struct closure *closure, const rocstrap_context *ctx, struct pool *pool, const rocstrap_rocm *rocm)
+{
+	*closure = (struct closure){ .fs = context_fs(ctx, pool), .rocm = rocm };
+	if (rocm)
+		closure->fs.sysroot = rocm->sysroot;
+	closure->library_path = split_path(pool, context_getenv(ctx, "LD_LIBRARY_PATH"), ":;", "$ORIGIN");
+	system_libraries_read(&closure->fs, &closure->system);
+}
+
+static struct closure_object *find_by_name(const struct closure *closure, const char *name)
+{
+	FOR_EACH(object, closure->objects)
+		if (text_equal((*object)->elf.soname, name) || list_has(&(*object)->aliases, name))
+			return *object;
+	return NULL;
+}
+
+/* A file that is there already, under any name, is the same object. */
+static struct closure_object *admit(struct closure *closure, const struct closure_object *candidate)
+{
+	struct pool *pool = closure->fs.pool;
+	struct closure_object *object = NULL;
+
+	FOR_EACH(known, closure->objects)
+		if ((*known)->elf.device == candidate->elf.device && (*known)->elf.inode == candidate->elf.inode)
+			object = *known;
+	if (!object && (object = pool_alloc(pool, sizeof *object))) {
+		*object = *candidate;
+		ARRAY_ADD(pool, &closure->objects, object);
+	}
+	if (object && candidate->loader)
+		list_add_new(pool, &object->aliases, candidate->name);
+	return object;
+}
+
+struct search {
+	struct closure *closure;
+	struct closure_object *needer, *found;
+	const char *name, *unreadable;
+};
+
+static void try_path(struct search *search, const char *path, enum closure_source source)
+{
+	struct closure_object candidate = {
+		.name = search->name, .path = path, .source = source, .loader = search->needer
+	};
+	const struct fs *fs = &search->closure->fs;
+	AUTO_ERROR *error = NULL;
+
+	if (search->found || search->unreadable || !fs_exists(fs, path))
+		return;
+	if (elf_read(fs, path, &candidate.elf, &error) == 0)
+		search->found = admit(search->closure, &candidate);
+	else if (!candidate.elf.foreign && rocstrap_error_code(error) == ROCSTRAP_ERROR_FORMAT)
+		search->unreadable = pool_strdup(fs->pool, rocstrap_error_message(error));
+}
+
+static void try_directories(struct search *search, const string_list *directories, enum closure_source source)
+{
+	for (size_t i = 0; i < directories->count && !search->found; i++)
+		try_path(search, path_join(search->closure->fs.pool, directories->items[i], search->name), source);
+}
+
+static void try_run_path(struct search *search, const struct closure_object *owner)
+{
+	struct pool *pool = search->closure->fs.pool;
+	string_list directories = search->found ? (string_list){ 0 } : closure_run_path(pool, &owner->elf, owner->path);
+	const char *origin = path_parent(pool, owner->path);
+
+	FOR_EACH(directory, directories)
+		try_path(search, path_join(pool, *directory, search->name),
+			 path_within(*directory, origin) ? SOURCE_ORIGIN : SOURCE_RUN_PATH);
+}
+
+static void search_as_loader(struct search *search)
+{
+	struct closure *closure = search->closure;
+	string_list paths = { 0 };
+
+	/* RPATH is inherited and beats LD_LIBRARY_PATH. RUNPATH is neither, and switches RPATH off. */
+	for (const struct closure_object *owner = search->needer; owner && !search->needer->elf.runpath;
+	     owner = owner->loader)
+		if (!owner->elf.runpath)
+			try_run_path(search, owner);
+	try_directories(search, &closure->library_path, SOURCE_LD_LIBRARY_PATH);
+	if (search->needer->elf.runpath)
+		try_run_path(search, search->needer);
+	if (!search->found && !search->needer->elf.no_default_directories)
+		paths = system_libraries_find(&closure->system, closure->fs.pool, search->name);
+	FOR_EACH(path, paths)
+		try_path(search, *path, SOURCE_SYSTEM);
+}
+
+bool closure_is_language_runtime(const char *name)
+{
+	return text_matches(
+		name, "libc.so*|libm.so*|libdl.so*|librt.so*|libpthread.so*|ld-linux*|libgcc_s.so*|libstdc++.so*");
+}
+
+static void search_library(struct search *search)
+{
+	const rocstrap_rocm *rocm = search->closure->rocm;
+	struct pool *pool = search->closure->fs.pool;
+	bool ours = rocm && rocm_owns_library(search->name);
+
+	if (strchr(search->name, '/')) {
+		try_path(search, expand(pool, search->name, path_parent(pool, search->needer->path)), SOURCE_RUN_PATH);
+		return;
+	}
+	if (ours || (rocm && rocm->dedicated && !closure_is_language_runtime(search->name)))
+		try_directories(search, &rocm->library_directories, SOURCE_INSTALL);
+	/* Where each part has a prefix of its own, the run paths are what ties the install together. */
+	if (!ours || rocm->split)
+		search_as_loader(search);
+	if (rocm)
+		try_directories(search, &rocm->library_directories, SOURCE_INSTALL);
+}
+
+static void resolve_needs(struct closure *closure, struct closure_object *object)
+{
+	struct pool *pool = closure->fs.pool;
+
+	FOR_EACH(name, object->elf.needed) {
+		struct search search = { closure, object, find_by_name(closure, *name), *name, NULL };
+
+		if (!search.found)
+			search_library(&search);
+		if (search.found)
+			ARRAY_ADD(pool, &object->needs, search.found);
+		/* A sysroot need not hold a C library of its own. */
+		else if (!closure->fs.sysroot || search.unreadable || !closure_is_language_runtime(*name))
+			ARRAY_ADD(pool, &closure->problems,
+				  (struct closure_problem){ search.unreadable ? FAULT_UNREADABLE : FAULT_MISSING, *name,
+							    object, NULL, search.unreadable });
+	}
+}
+
+/* A library that defines no version at all satisfies every need, with only a warning from the loader. */
+static void check_versions(struct closure *closure, const struct closure_object *object)
+{
+	struct pool *pool = closure->fs.pool;
+
+	FOR_EACH(name, object->elf.needed) {
+		const struct closure_object *provider = find_by_name(closure, *name);
+		string_list lacking = { 0 };
+
+		if (!provider || !provider->elf.versions_defined.count)
+			continue;
+		FOR_EACH(need, object->elf.versions_needed)
+			if (text_equal(need->library, *name) &&
+			    !list_has(&provider->elf.versions_defined, need->version))
+				list_add(pool, &lacking, need->version);
+		if (lacking.count)
+			ARRAY_ADD(pool, &closure->problems,
+				  (struct closure_problem){ FAULT_VERSION, *name, object, provider,
+							    list_join(pool, &lacking, ", ") });
+	}
+}
+
+int closure_add(struct closure *closure, const struct fs *where, const char *path, rocstrap_error **err)
+{
+	struct closure_object root = { .name = path_name(path), .path = path, .source = SOURCE_GIVEN };
+	size_t first = closure->objects.count;
+	const char *real;
+
+	if (elf_read(where, path, &root.elf, err) < 0)
+		return -1;
+	/* A program's $ORIGIN is its real directory; a library's is that of the name by which it was opened. */
+	if (root.elf.interpreter && (real = fs_realpath(where, path)))
+		root.path = real;
+	admit(closure, &root);
+	for (size_t i = first; i < closure->objects.count; i++) {
+		if (i >= OBJECTS_MAX)
+			return error_set(err, FORMAT, NULL, "%s needs more than %d libraries", path, OBJECTS_MAX);
+		resolve_needs(closure, closure->objects.items[i]);
+		check_versions(closure, closure->objects.items[i]);
+	}
+	return pool_check(closure->fs.pool, err);
+}
+
+static void order_after_needs(struct pool *pool, struct closure_object *object, closure_objects *order)
+{
+	if (object->ordered)
+		return;
+	object->ordered = true;
+	FOR_EACH(need, object->needs)
+		order_after_needs(pool, *need, order);
+	ARRAY_ADD(pool, order, object);
+}
+
+closure_objects closure_load_order(struct closure *closure)
+{
+	closure_objects order = { 0 };
+
+	FOR_EACH(object, closure->objects)
+		(*object)->ordered = false;
+	FOR_EACH(object, closure->objects)
+		order_after_needs(closure->fs.pool, *object, &order);
+	return order;
+}
+
+const char *closure_describe(struct pool *pool, const struct closure_problem *problem)
+{
+	if (problem->fault == FAULT_VERSION)
+		return pool_printf(pool, "%s needs the symbol version %s, which %s does not have",
+				   problem->needer->path, problem->detail, problem->provider->path);
+	if (problem->fault == FAULT_UNREADABLE)
+		return pool_printf(pool, "%s; %s needs it", problem->detail, path_name(problem->needer->path));
+	return pool_printf(pool, "%s is missing; %s needs it", problem->name, path_name(problem->needer->path));
+}
+
+const char *closure_describe_all(struct pool *pool, const struct closure *closure)
+{
+	string_list lines = { 0 };
+
+	FOR_EACH(problem, closure->problems)
+		list_addf(pool, &lines, "\n  %s", closure_describe(pool, problem));
+	return list_join(pool, &lines, "");
+}

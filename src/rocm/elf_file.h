@@ -1,0 +1,22 @@
+/* What the loader reads from an ELF file, read without loading it. */
+#pragma once
+
+#include "base/fs.h"
+
+struct elf_version_need {
+	const char *library, *version;
+};
+
+struct elf_file {
+	dev_t device;
+	ino_t inode;
+	bool foreign; /* for another machine or word size: the loader passes over such a file */
+	bool no_default_directories;
+	const char *soname, *rpath, *runpath, *interpreter;
+	string_list needed, versions_defined;
+	ARRAY(struct elf_version_need) versions_needed;
+	uint64_t fingerprint; /* of its size and first page, where the build id lies */
+};
+
+/* A truncated or foreign file is ROCSTRAP_ERROR_FORMAT. */
+int elf_read(const struct fs *fs, const char *path, struct elf_file *elf, rocstrap_error **err);

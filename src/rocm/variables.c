@@ -1,0 +1,107 @@
+#include "rocm/variables.h"
+
+#include "rocm/layout.h"
+
+#include <errno.h>
+
+/* Each names `below` in the view if that exists, and is otherwise cleared: a stale one beats even --rocm-path. */
+static const struct {
+	const char *name, *below;
+} pointers[] = {
+	{ "ROCM_PATH", "" },
+	{ "ROCM_HOME", "" },
+	{ "HIP_DEVICE_LIB_PATH", "amdgcn/bitcode" },
+	{ "DEVICE_LIB_PATH", "amdgcn/bitcode" },
+	{ "LLVM_PATH", "llvm" },
+	{ "HIP_CLANG_PATH", "llvm/bin" },
+	{ "HIP_PATH", NULL },
+	{ "HIP_LIB_PATH", NULL },
+	{ "HSA_PATH", NULL },
+	{ "COMGR_PATH", NULL },
+	{ "ROCM_ROOT", NULL },
+	{ "JAX_ROCM_PLUGIN_INTERNAL_BITCODE_PATH", NULL },
+	{ "JAX_ROCM_PLUGIN_INTERNAL_LLD_PATH", NULL },
+};
+
+void variables_set(struct pool *pool, variable_list *variables, const char *name, const char *value)
+{
+	struct variable change = { .name = name, .value = value };
+
+	FOR_EACH(variable, *variables) {
+		if (text_equal(variable->name, name)) {
+			*variable = change;
+			return;
+		}
+	}
+	ARRAY_ADD(pool, variables, change);
+}
+
+/* The bin or lib of another view, or the lib of another tree that holds only ROCm. */
+static bool is_stale(const struct fs *fs, const char *entry)
+{
+	const char *root = path_parent(fs->pool, path_absolute(fs->pool, entry));
+
+	if (!text_matches(entry, "*/bin|*/lib|*/bin/|*/lib/") || text_matches(root, "/|/usr|/usr/local"))
+		return false;
+	return fs_exists(fs, path_join(fs->pool, root, VIEW_MARKER)) ||
+	       (!text_matches(entry, "*/bin|*/bin/") && fs_exists(fs, path_join(fs->pool, root, ".info/version")) &&
+		!fs_exists(fs, path_join(fs->pool, root, "conda-meta")));
+}
+
+static void prepend(const rocstrap_context *ctx, struct pool *pool, const char *name, const char *directory,
+		    const char *when_unset, variable_list *variables)
+{
+	const char *present = context_getenv(ctx, name);
+	string_list old = text_split(pool, present ? present : when_unset, ":"), entries = { 0 };
+	struct fs fs = context_fs(ctx, pool);
+
+	list_add(pool, &entries, directory);
+	FOR_EACH(entry, old)
+		if (!text_equal(*entry, directory) && !is_stale(&fs, *entry))
+			list_add(pool, &entries, *entry);
+	ARRAY_ADD(pool, variables, (struct variable){ name, list_join(pool, &entries, ":"), directory });
+}
+
+void variables_for_view(const rocstrap_context *ctx, struct pool *pool, const char *view, variable_list *variables)
+{
+	for (size_t i = 0; i < COUNT_OF(pointers); i++) {
+		const char *path = pointers[i].below ? path_join(pool, view, pointers[i].below) : NULL;
+
+		variables_set(pool, variables, pointers[i].name, fs_exists(HOST_FS(pool), path) ? path : NULL);
+	}
+	if (strchr(view, ':')) {
+		context_notify(ctx, ROCSTRAP_WARNING,
+			       "%s cannot go on PATH or LD_LIBRARY_PATH, because of its colon; move ROCSTRAP_HOME",
+			       view);
+		return;
+	}
+	prepend(ctx, pool, "PATH", path_join(pool, view, "bin"), "/usr/local/bin:/usr/bin:/bin", variables);
+	prepend(ctx, pool, "LD_LIBRARY_PATH", path_join(pool, view, "lib"), NULL, variables);
+}
+
+void variables_for_gpus(const rocstrap_context *ctx, struct pool *pool, const gpu_selection *kept,
+			variable_list *variables)
+{
+	string_list positions = { 0 }, counting = { 0 };
+
+	FOR_EACH(gpu, *kept) {
+		list_addf(pool, &positions, "%d", (*gpu)->rocr_position);
+		list_addf(pool, &counting, "%zu", counting.count);
+	}
+	variables_set(pool, variables, "ROCR_VISIBLE_DEVICES", list_join(pool, &positions, ","));
+	/* HIP's mask indexes what ROCr leaves. Setting it also silences CUDA's, which another vendor's card may need.
+	 */
+	if (context_getenv(ctx, "HIP_VISIBLE_DEVICES") || context_getenv(ctx, "CUDA_VISIBLE_DEVICES"))
+		variables_set(pool, variables, "HIP_VISIBLE_DEVICES", list_join(pool, &counting, ","));
+}
+
+int variables_apply(const variable_list *variables, bool search_paths, rocstrap_error **err)
+{
+	FOR_EACH(variable, *variables) {
+		if (variable->prefix && !search_paths)
+			continue;
+		if ((variable->value ? setenv(variable->name, variable->value, 1) : unsetenv(variable->name)) < 0)
+			return error_from_errno(err, errno, "cannot set %s", variable->name);
+	}
+	return 0;
+}
