@@ -1,0 +1,112 @@
+project(
+  'rocstrap',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.59',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-fvisibility=hidden', '-Wshadow', '-Wformat-security', language: 'c')
+
+prefix = get_option('prefix')
+libexec_dir = prefix / get_option('libexecdir') / 'rocstrap'
+
+# Relative paths between the installed parts keep the tree relocatable.
+relative = {}
+foreach name, pair : {
+  'LIBEXEC_FROM_BINDIR': [prefix / get_option('bindir'), libexec_dir],
+  'LIBEXEC_FROM_LIBDIR': [prefix / get_option('libdir'), libexec_dir],
+  'BINDIR_FROM_LIBEXEC': [libexec_dir, prefix / get_option('bindir')],
+}
+  relative += {name: run_command('realpath', '-ms', '--relative-to', pair, check: true).stdout().strip()}
+endforeach
+
+build = configuration_data()
+build.set_quoted('ROCSTRAP_VERSION', meson.project_version())
+build.set_quoted('HOST_CPU', host_machine.cpu())
+build.set_quoted('MULTIARCH', host_machine.cpu() + '-linux-gnu')
+build.set_quoted('LIBEXEC_DIR', libexec_dir)
+foreach name, path : relative
+  build.set_quoted(name, path)
+endforeach
+configure_file(output: 'build.h', configuration: build)
+
+public_includes = include_directories('include')
+includes = include_directories('.', 'include', 'src')
+
+# Before glibc 2.34 these two are libraries of their own.
+libc = [dependency('threads'), cc.find_library('dl', required: false)]
+libm = cc.find_library('m')
+jansson = dependency('jansson', version: '>=2.11')
+helper_libraries = [jansson]
+foreach name, version : {
+  'libcurl': '>=7.66',
+  'libisal': '>=2.26',
+  'libarchive': '>=3.3',
+  'libcrypto': '>=1.1',
+  'libxml-2.0': '>=2.9',
+}
+  helper_libraries += dependency(name, version: version, include_type: 'system')
+endforeach
+
+subdir('src')
+
+core = static_library('core', library_sources, include_directories: includes, dependencies: libc, pic: true)
+helper_core = static_library(
+  'helper-core',
+  helper_sources,
+  include_directories: includes,
+  dependencies: helper_libraries,
+)
+cli_core = static_library('cli-core', cli_sources, include_directories: includes, dependencies: jansson)
+
+version_script = meson.current_source_dir() / 'src' / 'librocstrap.sym'
+librocstrap = shared_library(
+  'rocstrap',
+  link_whole: core,
+  dependencies: libc,
+  link_args: '-Wl,--version-script,' + version_script,
+  link_depends: version_script,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+
+# One object with only the public names global, so that our internal ones cannot clash with a program's.
+custom_target(
+  'librocstrap.a',
+  input: core,
+  output: 'librocstrap.a',
+  command: [find_program('tools/make-static-library'), '@INPUT@', '@OUTPUT@', cc.cmd_array()],
+  install: true,
+  install_dir: get_option('libdir'),
+)
+install_headers('include/rocstrap.h')
+
+rocstrap = executable(
+  'rocstrap',
+  main_source,
+  include_directories: includes,
+  link_with: [cli_core, core],
+  dependencies: [libc, jansson],
+  install: true,
+)
+helper = executable(
+  'rocstrap-helper',
+  main_source,
+  helper_cli_sources,
+  c_args: '-DIN_HELPER',
+  include_directories: includes,
+  link_with: [cli_core, helper_core, core],
+  dependencies: [libc, libm, helper_libraries],
+  install: true,
+  install_dir: libexec_dir,
+)
+
+subdir('examples')
+if get_option('tests').allowed()
+  subdir('tests')
+  subdir('bench')
+endif

@@ -1,0 +1,56 @@
+/* What every command is given, and how it describes itself. */
+#pragma once
+
+#include "base/context.h"
+#include "base/keyvalue.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+struct flag {
+	const char *name;
+	const char *value; /* its placeholder in the help; NULL for a switch */
+	const char *help;
+	char letter;
+	const char *more; /* bare words after it that text_matches() this are further values */
+};
+
+struct cli;
+
+struct command {
+	const char *operands; /* as the usage line shows them */
+	const char *details;
+	const struct flag *flags[5]; /* groups, each ending with an empty flag */
+	size_t least, most;          /* operands */
+	bool wraps;                  /* the first operand ends our flags: the rest is another program's */
+	/* Returns 0, or -1 and an error. For "the answer is no", it sets cli->status and returns 0. */
+	int (*run)(struct cli *cli, rocstrap_error **err);
+};
+
+struct cli {
+	struct pool *pool;
+	rocstrap_context *ctx;
+	const char *name;
+	keyvalue_list flags; /* in order; a switch has an empty value */
+	string_list operands;
+	bool json, quiet;
+	FILE *out, *log;
+	int report_fd; /* where notices go as lines instead of to `log`; -1 for none */
+	int status;
+};
+
+extern const struct flag common_flags[], json_flag[], sysroot_flag[], rocm_flags[], plugin_flags[], selection_flags[];
+
+#define UNLIMITED SIZE_MAX
+
+/* argv[0] is the command's name. */
+int cli_parse(struct cli *cli, const struct command *command, int argc, char **argv, rocstrap_error **err);
+/* Every flag of the command, ending with an empty one. */
+const struct flag *cli_all_flags(struct pool *pool, const struct command *command);
+/* Hands --sysroot, --env, --rocm-path and --plugin to the context. */
+int cli_apply_settings(struct cli *cli, rocstrap_error **err);
+/* The last value, or NULL. */
+const char *cli_flag(const struct cli *cli, const char *name);
+string_list cli_values(const struct cli *cli, const char *name);
+/* Leaves *out alone if the flag is absent. */
+int cli_number(const struct cli *cli, const char *name, long least, long most, long *out, rocstrap_error **err);

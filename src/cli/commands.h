@@ -1,0 +1,36 @@
+/* Every command: name, the object that describes it, and summary. HELPER ones run in rocstrap-helper.
+ * One without a summary is for our own child processes, and is not listed. */
+#pragma once
+
+#include "cli/cli.h"
+
+#define COMMANDS(OWN, HELPER) \
+	OWN("gpus", gpus_command, "List the AMD GPUs, and which of them HIP would see") \
+	HELPER("install", install_command, "Install the ROCm and PJRT plugin that fit this machine") \
+	OWN("devices", devices_command, "Create a PJRT client and list its devices") \
+	OWN("run", run_command, "Compile and run a StableHLO program") \
+	OWN("locate", locate_command, "List the ROCm installs on this machine, best first") \
+	OWN("view", view_command, "Make a directory that serves as ROCM_PATH for any install") \
+	OWN("env", env_command, "Print the variables that make this ROCm work") \
+	OWN("exec", exec_command, "Run a program with those variables") \
+	OWN("list", list_command, "List the installed environments") \
+	HELPER("use", use_command, "Make an environment current") \
+	HELPER("remove", remove_command, "Remove environments") \
+	HELPER("verify", verify_command, "Check an environment's files against their hashes") \
+	HELPER("gc", gc_command, "Free what no environment uses") \
+	HELPER("mirror", mirror_command, "Save what install would fetch, for machines with no network")
+
+#define DECLARE(name, object, summary) extern const struct command object;
+COMMANDS(DECLARE, DECLARE)
+#undef DECLARE
+
+struct command_entry {
+	const char *name, *summary;
+	const struct command *command; /* NULL if it is the helper's, and this is not the helper */
+};
+
+/* Ends with an empty entry. */
+extern const struct command_entry command_table[];
+
+void help_print_overview(struct cli *cli);
+void help_print_command(struct cli *cli, const struct command_entry *entry);

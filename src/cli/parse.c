@@ -1,0 +1,173 @@
+#include "cli/cli.h"
+
+#include <getopt.h>
+
+enum {
+	FIRST_LONG = 256
+};
+
+const struct flag common_flags[] = {
+	{ "help", NULL, "Show this help", 'h', NULL },
+	{ 0 },
+};
+const struct flag json_flag[] = {
+	{ "json", NULL, "Print one JSON object", 0, NULL },
+	{ 0 },
+};
+const struct flag sysroot_flag[] = {
+	{ "sysroot", "DIR", "Read /sys, /dev and installed ROCm below DIR", 0, NULL },
+	{ 0 },
+};
+const struct flag rocm_flags[] = {
+	{ "env", "ID", "Use this environment instead of the current one", 0, NULL },
+	{ "rocm-path", "PREFIX", "Use the ROCm installed there", 0, NULL },
+	{ "plugin", "FILE", "Use this PJRT plugin", 0, NULL },
+	{ 0 },
+};
+const struct flag plugin_flags[] = {
+	{ "client-option", "NAME=VALUE", "Pass an option to the PJRT client; may be repeated", 0, NULL },
+	{ "verbose", NULL, "Show XLA's own log", 'v', NULL },
+	{ 0 },
+};
+const struct flag selection_flags[] = {
+	{ "gfx", "LIST", "The targets, such as gfx942 (default: those of this machine)", 0, "[gG][fF][xX]*|,*" },
+	{ "rocm", "VERSION", "The ROCm release, or its start, such as 10.1 (default: the newest)", 0, NULL },
+	{ "jax", "VERSION", "The plugin's JAX release, or its start (default: the newest)", 0, NULL },
+	{ "channel", "stable|rc|nightly|pypi", "Where to look; pypi takes the plugin from the Python index", 0, NULL },
+	{ "index-url", "URL", "An index or directory to use instead of the channel", 0, NULL },
+	{ "backend", "rocm|cpu", "cpu is OpenXLA's CPU plugin, for machines with no AMD GPU", 0, NULL },
+	{ "python-index", "URL", "The Python index (default: PIP_INDEX_URL, else ask pip or uv)", 0, NULL },
+	{ "plugin-only", NULL, "Only the plugin: for a ROCm that is here already, or to compile", 0, NULL },
+	{ "rocm-path", "PREFIX", "With --plugin-only, the ROCm that the plugin must fit", 0, NULL },
+	{ "devel", NULL, "Add headers, CMake files and link libraries", 0, NULL },
+	{ "lock", "FILE", "Take exactly what FILE lists if it exists; install otherwise writes it", 0, NULL },
+	{ "offline", NULL, "Use no network", 0, NULL },
+	{ "connections", "N", "Download over N connections (default: 12)", 0, NULL },
+	{ "timeout", "SECONDS", "Give up on a connection that stalls this long (default: 30)", 0, NULL },
+	{ "quiet", NULL, "Print no progress and no notes", 'q', NULL },
+	{ 0 },
+};
+
+const struct flag *cli_all_flags(struct pool *pool, const struct command *command)
+{
+	ARRAY(struct flag) all = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(command->flags); i++)
+		for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++)
+			ARRAY_ADD(pool, &all, *flag);
+	ARRAY_ADD(pool, &all, common_flags[0]);
+	return pool->failed ? common_flags : all.items;
+}
+
+static const char *see_help(const struct cli *cli)
+{
+	return pool_printf(cli->pool, "Run `rocstrap %s --help`.", cli->name);
+}
+
+static int refuse_flag(const struct cli *cli, const struct flag *flags, const char *word, rocstrap_error **err)
+{
+	const char *typed = pool_strndup(cli->pool, word, strcspn(word, "=")), *name = typed + strspn(typed, "-"),
+		   *nearest;
+	string_list names = { 0 };
+
+	for (; flags->name; flags++)
+		list_add(cli->pool, &names, flags->name);
+	if (list_has(&names, name) && text_after(typed, "--"))
+		return error_set(err, USAGE, see_help(cli), "%s takes no value", typed);
+	nearest = strlen(name) > 1 ? text_nearest(name, &names) : NULL;
+	return error_set(err, USAGE, see_help(cli), "%s has no flag %s%s", cli->name, typed,
+			 nearest ? pool_printf(cli->pool, "; did you mean --%s?", nearest) : "");
+}
+
+static const struct flag *flag_of(const struct flag *flags, int code)
+{
+	if (code >= FIRST_LONG)
+		return &flags[code - FIRST_LONG];
+	while (flags->name && flags->letter != code)
+		flags++;
+	return flags->name ? flags : NULL;
+}
+
+static int check_operands(const struct cli *cli, const struct command *command, rocstrap_error **err)
+{
+	if (cli_flag(cli, "help"))
+		return 0;
+	if (cli->operands.count < command->least)
+		return error_set(err, USAGE, see_help(cli), "%s needs %s", cli->name, command->operands);
+	if (cli->operands.count > command->most)
+		return error_set(err, USAGE, see_help(cli), "%s does not expect '%s'", cli->name,
+				 cli->operands.items[command->most]);
+	return 0;
+}
+
+int cli_parse(struct cli *cli, const struct command *command, int argc, char **argv, rocstrap_error **err)
+{
+	const struct flag *flags = cli_all_flags(cli->pool, command), *last = NULL;
+	ARRAY(struct option) options = { 0 };
+	const char *letters = command->wraps ? "+:" : "-:";
+
+	for (const struct flag *flag = flags; flag->name; flag++) {
+		ARRAY_ADD(cli->pool, &options,
+			  (struct option){ flag->name, flag->value != NULL, NULL, FIRST_LONG + (int)(flag - flags) });
+		if (flag->letter)
+			letters = pool_printf(cli->pool, "%s%c%s", letters, flag->letter, flag->value ? ":" : "");
+	}
+	if (pool_check(cli->pool, err) < 0)
+		return -1;
+	optind = 0;
+	for (int at = 1, code; (code = getopt_long(argc, argv, letters, options.items, NULL)) != -1; at = optind) {
+		if (code == 1 && !(last && last->more && text_matches(optarg, last->more))) {
+			list_add(cli->pool, &cli->operands, optarg);
+			last = NULL;
+			continue;
+		}
+		if (code != 1)
+			last = flag_of(flags, code == ':' ? optopt : code);
+		/* An abbreviation that works today would break when a flag is added. */
+		if (!last || (code >= FIRST_LONG && strcspn(argv[at] + 2, "=") != strlen(last->name)))
+			return refuse_flag(cli, flags, argv[at], err);
+		if (code == ':' || (last->value && code != 1 && optarg == argv[at + 1] && text_after(optarg, "--")))
+			return error_set(err, USAGE, see_help(cli), "--%s needs a value: %s", last->name, last->value);
+		ARRAY_ADD(cli->pool, &cli->flags,
+			  (struct keyvalue){ .key = last->name, .value = last->value ? optarg : "" });
+	}
+	while (optind < argc)
+		list_add(cli->pool, &cli->operands, argv[optind++]);
+	cli->json = cli_flag(cli, "json");
+	cli->quiet = cli_flag(cli, "quiet");
+	return pool_check(cli->pool, err) < 0 ? -1 : check_operands(cli, command, err);
+}
+
+int cli_apply_settings(struct cli *cli, rocstrap_error **err)
+{
+	FOR_EACH(flag, cli->flags)
+		if (text_matches(flag->key, "sysroot|env|rocm-path|plugin") &&
+		    rocstrap_context_set(cli->ctx, flag->key, flag->value, err) < 0)
+			return -1;
+	return 0;
+}
+
+const char *cli_flag(const struct cli *cli, const char *name)
+{
+	return keyvalue_get(&cli->flags, name);
+}
+
+string_list cli_values(const struct cli *cli, const char *name)
+{
+	return keyvalue_all(cli->pool, &cli->flags, name);
+}
+
+int cli_number(const struct cli *cli, const char *name, long least, long most, long *out, rocstrap_error **err)
+{
+	const char *value = cli_flag(cli, name);
+	uint64_t number;
+
+	if (!value)
+		return 0;
+	if (!text_to_u64(text_trim(cli->pool, value), 10, &number) || number < (uint64_t)least ||
+	    number > (uint64_t)most)
+		return error_set(err, USAGE, see_help(cli), "--%s needs a whole number from %ld to %ld, not '%s'", name,
+				 least, most, value);
+	*out = (long)number;
+	return 0;
+}

@@ -1,0 +1,57 @@
+#include "cli/program.h"
+
+#include "base/file.h"
+#include "cli/isolate.h"
+#include "pjrt/compilation.h"
+#include "pjrt/compiled_file.h"
+
+const struct flag compile_option_flags[] = {
+	{ "replicas", "N", "Use N devices at once (default: what the module says, or 1)", 0, NULL },
+	{ "option", "NAME=VALUE", "Set an XLA flag for this compilation; may be repeated", 0, NULL },
+	{ 0 },
+};
+
+static int pass_number(struct cli *cli, const char *name, long least, struct program *program, rocstrap_error **err)
+{
+	long number = -1;
+
+	if (cli_number(cli, name, least, 4096, &number, err) < 0)
+		return -1;
+	return number < 0 ? 0 : rocstrap_values_set_int(&program->options, name, number, err);
+}
+
+int program_read(struct cli *cli, struct program *program, rocstrap_error **err)
+{
+	const char *path = cli->operands.items[0];
+	const struct pjrt_value *replicas;
+	struct compiled_file file;
+
+	if (cli_named_values(cli, "option", &program->options, err) < 0 ||
+	    pass_number(cli, "replicas", 1, program, err) < 0 || pass_number(cli, "device", 0, program, err) < 0 ||
+	    file_read(cli->pool, text_equal(path, "-") ? "/dev/stdin" : path, PROGRAM_MAX * 4, &program->data,
+		      &program->size, err) < 0)
+		return -1;
+	program->compiled = compiled_file_is(program->data, program->size);
+	if (program->compiled) {
+		if (program->options.list.count)
+			return error_set(
+				err, USAGE, "Give them to `rocstrap compile`; choose a GPU with ROCR_VISIBLE_DEVICES.",
+				"%s is compiled already, so --replicas, --device and --option cannot apply", path);
+		if (compiled_file_parse(cli->pool, program->data, program->size, &file, err) < 0)
+			return error_prefix(err, "%s", path);
+		program->signature = file.signature;
+	} else {
+		signature_from_text(cli->pool, program->data, program->size, &program->signature);
+	}
+	replicas = values_find(&program->options, "replicas");
+	if (replicas && replicas->type == PJRT_VALUE_INT && replicas->integer > 0)
+		program->signature.replicas = replicas->integer;
+	if (!program->signature.replicas)
+		program->signature.replicas = 1;
+	return pool_check(cli->pool, err);
+}
+
+void program_release(struct program *program)
+{
+	values_release(&program->options);
+}

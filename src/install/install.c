@@ -1,0 +1,313 @@
+#include "install/install.h"
+
+#include "base/file.h"
+#include "install/assemble.h"
+#include "install/catalog.h"
+#include "install/stored_wheel.h"
+#include "install/verify.h"
+#include "pjrt/preload.h"
+#include "rocm/layout.h"
+#include "store/config.h"
+
+/* Each costs a download of about 140 MB. */
+enum {
+	PLUGIN_TRIES_MAX = 4
+};
+
+static bool plan_meets(const struct request *request, const struct plan *plan)
+{
+	struct version rocm, jax;
+
+	if (request->cpu || text_equal(plan->backend, "cpu"))
+		return request->cpu == text_equal(plan->backend, "cpu");
+	FOR_EACH(target, request->targets)
+		if (plan_has_sdk(plan) && !list_has(&plan->targets, *target))
+			return false;
+	return (!request->rocm || (plan->rocm && version_parse(request->pool, plan->rocm, &rocm) &&
+				   version_matches(request->rocm, &rocm))) &&
+	       (!request->jax ||
+		(plan->jax && version_parse(request->pool, plan->jax, &jax) && version_matches(request->jax, &jax)));
+}
+
+static bool plan_has_devel(const struct plan *plan)
+{
+	FOR_EACH(wheel, plan->wheels)
+		if (text_equal(wheel->name, "rocm-sdk-devel"))
+			return true;
+	return false;
+}
+
+static bool all_are_stored(struct request *request, const struct plan *plan)
+{
+	const char *home;
+
+	if (store_home(request->ctx, request->pool, &home, NULL) < 0)
+		return false;
+	FOR_EACH(wheel, plan->wheels) {
+		const char *directory = stored_wheel_directory(request->pool, home, wheel->sha256);
+
+		if (!fs_exists(HOST_FS(request->pool), directory) ||
+		    fs_exists(HOST_FS(request->pool), path_join(request->pool, directory, STORE_DAMAGED)))
+			return false;
+	}
+	return true;
+}
+
+/* A mirror holds a lock's files under other URLs. Their hashes are enforced all the same. */
+static int redirect_to_index(struct request *request, struct plan *plan, rocstrap_error **err)
+{
+	const char *url = request->index_url ? request->index_url : request->cpu ? request->python_index : NULL;
+	struct catalog catalog = { .request = request };
+	source_list sources = { 0 };
+	bool elsewhere = false;
+
+	FOR_EACH(wheel, plan->wheels)
+		elsewhere |= url && !text_after(wheel->url, url);
+	if (!elsewhere || all_are_stored(request, plan))
+		return 0;
+	if (catalog_explore(&catalog, url, &sources, err) < 0)
+		return -1;
+	FOR_EACH(wheel, plan->wheels) {
+		offer_list offers = { 0 };
+
+		FOR_EACH(source, sources)
+			if (catalog_offers(&catalog, source, wheel->name, &offers, err) < 0)
+				return -1;
+		FOR_EACH(offer, offers)
+			if (text_equal((*offer)->filename, wheel->filename))
+				wheel->url = (*offer)->url;
+	}
+	return 0;
+}
+
+static int follow_lock(struct request *request, const char *path, struct plan *plan, rocstrap_error **err)
+{
+	if (lock_read(request->pool, path, plan, err) < 0)
+		return -1;
+	if (!request_has(request, "backend"))
+		request->cpu = text_equal(plan->backend, "cpu");
+	if (!plan_meets(request, plan) || (request->devel && !plan_has_devel(plan)))
+		context_notify(request->ctx, ROCSTRAP_WARNING,
+			       "following %s, which differs from what was asked; --upgrade rewrites it", path);
+	FOR_EACH(wheel, plan->wheels)
+		if (text_after(wheel->url, "http") && http_accept_url(&request->http, wheel->url, &wheel->url, err) < 0)
+			return -1;
+	request->cpu = text_equal(plan->backend, "cpu");
+	request->plugin_only = !request->cpu && !plan_has_sdk(plan);
+	request->targets = plan->targets;
+	if (request->plugin_only && request_complete(request, err) < 0)
+		return -1;
+	return redirect_to_index(request, plan, err);
+}
+
+/* What an upgrade is not told anew, it keeps from the lock: it may well run on a machine without those GPUs. */
+static void inherit_from_lock(struct request *request, const char *path)
+{
+	struct plan old;
+
+	if (lock_read(request->pool, path, &old, NULL) < 0)
+		return;
+	if (!request_has(request, "backend") && !request->targets.count && !request->plugin_only) {
+		request->cpu = text_equal(old.backend, "cpu");
+		request->plugin_only = !request->cpu && !plan_has_sdk(&old);
+		request->devel |= plan_has_devel(&old);
+	}
+	if (!request->targets.count)
+		request->targets = old.targets;
+}
+
+/* With no index in reach, the newest installed environment that meets the request. */
+static bool plan_from_store(struct request *request, struct plan *best)
+{
+	environment_list all = { 0 };
+	const char *home;
+	struct plan plan;
+
+	*best = (struct plan){ 0 };
+	if (store_home(request->ctx, request->pool, &home, NULL) == 0)
+		all = environment_read_all(request->ctx, request->pool, home);
+	FOR_EACH(environment, all) {
+		if (lock_read(request->pool, path_join(request->pool, environment->directory, "lock.json"), &plan,
+			      NULL) < 0 ||
+		    !plan_meets(request, &plan) || plan_has_sdk(&plan) != (!request->cpu && !request->plugin_only) ||
+		    (request->devel && !plan_has_devel(&plan)))
+			continue;
+		if (!best->backend || rocm_version_compare(plan.rocm, best->rocm) > 0 ||
+		    (text_equal(plan.rocm, best->rocm) && rocm_version_compare(plan.jax, best->jax) > 0))
+			*best = plan;
+	}
+	return best->backend != NULL;
+}
+
+int install_plan(struct request *request, struct plan *plan, bool *locked, rocstrap_error **err)
+{
+	const char *lock = config_get(&request->settings, "lock");
+	bool exists = lock && fs_exists(HOST_FS(request->pool), lock);
+	AUTO_ERROR *error = NULL;
+
+	*locked = exists && !request_has(request, "upgrade");
+	if (*locked)
+		return follow_lock(request, lock, plan, err);
+	if (lock && !fs_is_directory(HOST_FS(request->pool), path_parent(request->pool, lock)))
+		return error_set(err, NOT_FOUND, "Make the directory first.",
+				 "the lock %s cannot be written: its directory does not exist", lock);
+	if (exists)
+		inherit_from_lock(request, lock);
+	if (request_complete(request, err) < 0)
+		return -1;
+	if (plan_resolve(request, plan, &error) == 0)
+		return 0;
+	if (request->http.offline && rocstrap_error_code(error) == ROCSTRAP_ERROR_NETWORK &&
+	    plan_from_store(request, plan))
+		return 0;
+	return error_move(err, &error);
+}
+
+/* Matching versions do not prove that a plugin loads. *problems is NULL if its whole closure is there. */
+static int check_closure(const struct request *request, const struct environment *environment, const char **problems,
+			 rocstrap_error **err)
+{
+	struct pool *pool = request->pool;
+	const rocstrap_rocm *rocm = environment->view
+					    ? layout_probe(request->ctx, HOST_FS(pool), environment->prefix, false)
+					    : request->system;
+	AUTO_ERROR *error = NULL;
+	struct closure closure;
+	string_list lines = { 0 };
+
+	*problems = NULL;
+	if (!rocm || !environment->plugin)
+		return pool_check(pool, err);
+	if (preload_plan(request->ctx, pool, rocm, HOST_FS(pool), environment->plugin, &closure, &error) < 0)
+		list_addf(pool, &lines, "\n  %s", rocstrap_error_message(error));
+	FOR_EACH(problem, closure.problems)
+		list_addf(pool, &lines, "\n  %s", closure_describe(pool, problem));
+	if (lines.count)
+		*problems = list_join(pool, &lines, "");
+	return pool_check(pool, err);
+}
+
+static bool is_sound(struct pool *pool, const struct job *job, const char *id, struct environment *environment)
+{
+	AUTO_POOL(scratch);
+	struct record_check check = { .pool = scratch };
+
+	if (environment_read(pool, job->home, id, environment, NULL) < 0 ||
+	    fs_exists(HOST_FS(pool), path_join(pool, environment->directory, STORE_DAMAGED)))
+		return false;
+	if (job->durable && !fs_exists(HOST_FS(pool), path_join(pool, environment->directory, STORE_SYNCED)))
+		check.depth = RECORD_THOROUGH;
+	return verify_environment(job->home, environment, &check, NULL) == 0 && !check.faults.count;
+}
+
+/* A lone plugin that does not fit is never published. A full environment is, for `doctor` to examine. */
+static int realize(struct fetch *fetch, struct installation *result, const char **problems, rocstrap_error **err)
+{
+	struct request *request = fetch->request;
+	const char *system = request->system ? request->system->prefix : NULL;
+	struct pool *pool = request->pool;
+	struct environment staged;
+
+	if (fetch_all(fetch, &result->plan.wheels, err) < 0)
+		return -1;
+	result->fetched = fetch->fetched;
+	result->existed = is_sound(pool, fetch->job, assemble_id(pool, &result->plan, system), &result->environment);
+	if (result->existed)
+		return check_closure(request, &result->environment, problems, err) < 0
+			       ? -1
+			       : assemble_sync(fetch->job, pool, &result->environment, err);
+	if (assemble(fetch->job, pool, &result->plan, system, &staged, err) < 0 ||
+	    check_closure(request, &staged, problems, err) < 0)
+		return -1;
+	if (*problems)
+		*problems =
+			text_replace(pool, *problems, fetch->job->staging, path_join(pool, fetch->job->home, "envs"));
+	return *problems && system ? 0 : assemble_publish(fetch->job, pool, &staged, &result->environment, err);
+}
+
+static int realize_fitting_plugin(struct fetch *fetch, struct installation *result, bool locked, rocstrap_error **err)
+{
+	struct request *request = fetch->request;
+	string_list failures = { 0 };
+	const char *problems, *filename;
+
+	for (;;) {
+		AUTO_ERROR *error = NULL;
+
+		if (realize(fetch, result, &problems, err) < 0)
+			return -1;
+		if (!problems)
+			return 0;
+		filename = result->plan.wheels.items[0].filename;
+		list_add(request->pool, &request->rejected, filename);
+		list_addf(request->pool, &failures, "%s:%s", filename, problems);
+		if (locked || failures.count == PLUGIN_TRIES_MAX)
+			break;
+		if (plan_resolve(request, &result->plan, &error) < 0) {
+			if (rocstrap_error_code(error) != ROCSTRAP_ERROR_NOT_FOUND)
+				return error_move(err, &error);
+			break;
+		}
+		context_notify(request->ctx, ROCSTRAP_NOTE, "%s cannot load with this ROCm; trying %s", filename,
+			       result->plan.wheels.items[0].filename);
+	}
+	return error_set(err, UNSUPPORTED,
+			 "Install the packages that hold those libraries, or run `rocstrap install` for a full "
+			 "install, which brings its own ROCm.",
+			 "no plugin can load with the ROCm at %s\n%s", request->system->prefix,
+			 list_join(request->pool, &failures, "\n"));
+}
+
+static int realize_environment(struct fetch *fetch, struct installation *result, rocstrap_error **err)
+{
+	struct request *request = fetch->request;
+	const char *problems;
+
+	if (realize(fetch, result, &problems, err) < 0)
+		return -1;
+	if (problems)
+		return error_set(
+			err, UNSUPPORTED,
+			pool_printf(request->pool,
+				    "If these are ROCm's libraries, choose another pair with --rocm or --jax. If they "
+				    "are the "
+				    "system's, install them and run `rocstrap use %s`.",
+				    result->environment.id),
+			"environment %s is installed but was not made current, because its plugin cannot load:%s",
+			result->environment.id, problems);
+	if (request->plugin_only)
+		context_notify(request->ctx, ROCSTRAP_WARNING,
+			       "found no ROCm%s%s on this machine: the plugin can compile (`rocstrap compile "
+			       "--target`), but running needs `rocstrap install`",
+			       request->rocm ? " " : "", request->rocm ? request->rocm->text : "");
+	return 0;
+}
+
+int install_run(struct request *request, struct progress progress, struct installation *result, rocstrap_error **err)
+{
+	const char *lock = config_get(&request->settings, "lock"), *text;
+	AUTO_JOB(job);
+	struct fetch fetch = {
+		.request = request, .job = &job, .progress = progress, .revalidate = request_has(request, "upgrade")
+	};
+	bool locked;
+
+	*result = (struct installation){ 0 };
+	if (install_plan(request, &result->plan, &locked, err) < 0)
+		return -1;
+	if (request_has(request, "dry-run"))
+		return 0;
+	if (job_open(request->ctx, request->pool, !request_has(request, "no-sync"), &job, err) < 0 ||
+	    (request->system ? realize_fitting_plugin(&fetch, result, locked, err)
+			     : realize_environment(&fetch, result, err)) < 0)
+		return -1;
+	if (lock && !locked) {
+		const char *real = fs_realpath(HOST_FS(request->pool), lock);
+
+		text = lock_text(request->pool, &result->plan);
+		if (pool_check(request->pool, err) < 0 ||
+		    file_replace(real ? real : lock, text, strlen(text), job.durable, err) < 0)
+			return -1;
+	}
+	return store_make_current(&job, result->environment.id, err);
+}

@@ -1,0 +1,34 @@
+/* What the user asks to install: flags, then settings, then what the machine suggests. */
+#pragma once
+
+#include "base/keyvalue.h"
+#include "install/http.h"
+#include "install/version.h"
+#include "rocm/rocm.h"
+
+struct request {
+	struct pool *pool;
+	rocstrap_context *ctx;
+	keyvalue_list settings; /* the config files, then the flags under the same names */
+	struct http http;
+	const char *scratch; /* a temporary directory, made on first use */
+
+	bool cpu, plugin_only, sdk_only, devel, windows;
+	const char *channel; /* NULL if none was named */
+	const char *index_url, *python_index;
+	const struct version *rocm, *jax; /* NULL for the newest */
+	string_list targets;
+	const rocstrap_rocm *system; /* the install that a lone plugin must fit */
+	string_list rejected;        /* file names of plugins that turned out not to */
+};
+
+#define AUTO_REQUEST(name) __attribute__((cleanup(request_release))) struct request name = { 0 }
+
+/* `flags` holds the flags by name, switches with an empty value. */
+int request_read(rocstrap_context *ctx, struct pool *pool, const keyvalue_list *flags, struct request *request,
+		 rocstrap_error **err);
+/* Fills in the targets and the system ROCm from the machine, where they matter and were not given. */
+int request_complete(struct request *request, rocstrap_error **err);
+bool request_has(const struct request *request, const char *flag);
+int request_scratch(struct request *request, const char **directory, rocstrap_error **err);
+void request_release(struct request *request);

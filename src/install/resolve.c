@@ -1,0 +1,477 @@
+#include "install/built_for.h"
+#include "install/catalog.h"
+#include "install/plan.h"
+#include "install/python_tool.h"
+
+enum {
+	LISTED_MAX = 12,
+	TOOL_ATTEMPTS_MAX = 12,
+};
+
+struct resolver {
+	struct request *request;
+	struct pool *pool;
+	struct catalog catalog;
+	source_list python;  /* empty if pip or uv stands in for it */
+	offer_list via_tool; /* what they have found so far, newest first */
+	string_list exhausted;
+	bool finals_only;
+	string_list lines; /* what does exist */
+};
+
+struct choice {
+	const struct wheel *core, *plugin;
+	wheel_list wheels;
+};
+
+static const char *versions_of(struct pool *pool, const offer_list *offers)
+{
+	string_list versions = { 0 };
+
+	FOR_EACH(offer, *offers) {
+		const struct wheel *wheel = *offer;
+
+		if (versions.count < LISTED_MAX)
+			list_add_new(pool, &versions,
+				     wheel->built_for_known ? pool_printf(pool, "%s (for ROCm %s)", wheel->version.text,
+									  wheel->built_for.text)
+							    : wheel->version_text);
+		else
+			list_add_new(pool, &versions, "and older");
+	}
+	return versions.count ? list_join(pool, &versions, ", ") : "none";
+}
+
+static int newest_plugin_first(const void *left, const void *right)
+{
+	const struct wheel *a = *(struct wheel *const *)left, *b = *(struct wheel *const *)right;
+	int order = version_compare_public(&b->version, &a->version);
+
+	if (!order)
+		order = wheel_plugin_major(b) - wheel_plugin_major(a);
+	if (!order && a->built_for_known && b->built_for_known)
+		order = version_compare(&b->built_for, &a->built_for);
+	return order ? order : (a > b) - (a < b);
+}
+
+static void sort_plugins(struct pool *pool, offer_list *plugins)
+{
+	FOR_EACH(plugin, *plugins)
+		if (!(*plugin)->built_for_read && version_rocm_suffix(pool, &(*plugin)->version, &(*plugin)->built_for))
+			(*plugin)->built_for_read = (*plugin)->built_for_known = true;
+	ARRAY_SORT(plugins, newest_plugin_first);
+}
+
+/* With no `sdk`, for a lone plugin. */
+static bool built_for_suits(const struct resolver *resolver, const struct wheel *plugin, const struct version *sdk)
+{
+	const struct request *request = resolver->request;
+	struct version installed;
+
+	if (sdk)
+		return plugin->built_for_known && version_same_build(&plugin->built_for, sdk);
+	if (request->rocm &&
+	    !(plugin->built_for_known ? version_matches(request->rocm, &plugin->built_for) : request->rocm->parts == 1))
+		return false;
+	if (!request->system || !request->system->version ||
+	    !version_parse(resolver->pool, request->system->version, &installed))
+		return true;
+	return wheel_plugin_major(plugin) == installed.release[0] &&
+	       (!plugin->built_for_known || release_fits(&plugin->built_for, &installed));
+}
+
+static int64_t wanted_major(const struct resolver *resolver, const struct version *sdk)
+{
+	const struct request *request = resolver->request;
+
+	if (sdk || request->rocm)
+		return (sdk ? sdk : request->rocm)->release[0];
+	return request->system && request->system->version ? strtol(request->system->version, NULL, 10) : 0;
+}
+
+static int first_suitable(struct resolver *resolver, const offer_list *plugins, const struct version *sdk,
+			  const struct wheel **chosen, rocstrap_error **err)
+{
+	const struct request *request = resolver->request;
+	bool finals_only = (resolver->finals_only || text_equal(request->channel, "pypi")) &&
+			   (!request->jax || version_is_final(request->jax));
+	int64_t major = wanted_major(resolver, sdk);
+
+	*chosen = NULL;
+	FOR_EACH(plugin, *plugins) {
+		if ((major && wheel_plugin_major(*plugin) != major) ||
+		    !version_matches(request->jax, &(*plugin)->version) ||
+		    (finals_only && !version_is_final(&(*plugin)->version)) ||
+		    list_has(&request->rejected, (*plugin)->filename))
+			continue;
+		if (built_for_read(&resolver->request->http, *plugin, err) < 0)
+			return -1;
+		if (built_for_suits(resolver, *plugin, sdk)) {
+			*chosen = *plugin;
+			break;
+		}
+	}
+	return 0;
+}
+
+/* Asks for the newest version below those that the tool has found already. */
+static int ask_tool(struct resolver *resolver, const char *project, rocstrap_error **err)
+{
+	struct request *request = resolver->request;
+	struct wheel *wheel = pool_alloc(resolver->pool, sizeof *wheel);
+	const char *scratch, *complaint, *oldest = NULL;
+	string_list limits = { 0 };
+
+	if (!wheel)
+		return error_no_memory(err);
+	if (request->http.offline)
+		return error_set(err, NETWORK,
+				 "Name a directory made by `rocstrap mirror` with --index-url, or leave out --offline.",
+				 "%s is on the Python index, and --offline forbids the network", project);
+	FOR_EACH(found, resolver->via_tool)
+		if (text_equal((*found)->name, project))
+			oldest = (*found)->version.text;
+	if (request->jax && !request->cpu)
+		list_addf(resolver->pool, &limits, "==%s%s", request->jax->text,
+			  version_is_final(request->jax) && request->jax->post < 0 ? ".*" : "");
+	if (oldest)
+		list_addf(resolver->pool, &limits, "<%s", oldest);
+	if (request_scratch(request, &scratch, err) < 0 ||
+	    python_tool_find(request->ctx, resolver->pool, scratch,
+			     pool_printf(resolver->pool, "%s%s", project, list_join(resolver->pool, &limits, ",")),
+			     wheel, &complaint, err) < 0)
+		return -1;
+	if (wheel->url && !wheel_is_placeholder(wheel) && resolver->via_tool.count < TOOL_ATTEMPTS_MAX)
+		ARRAY_ADD(resolver->pool, &resolver->via_tool, wheel);
+	else
+		list_add(resolver->pool, &resolver->exhausted, project);
+	if (complaint && !oldest)
+		list_add(resolver->pool, &resolver->lines, complaint);
+	return pool_check(resolver->pool, err);
+}
+
+static int plugin_from_python_index(struct resolver *resolver, const struct version *sdk, const struct wheel **chosen,
+				    rocstrap_error **err)
+{
+	int64_t major = wanted_major(resolver, sdk);
+	const char *project = catalog_plugin_project(resolver->pool, major ? major : NEWEST_KNOWN_MAJOR);
+	offer_list plugins = { 0 };
+
+	FOR_EACH(source, resolver->python)
+		if ((major ? catalog_offers(&resolver->catalog, source, project, &plugins, err)
+			   : catalog_plugins(&resolver->catalog, source, &plugins, err)) < 0)
+			return -1;
+	sort_plugins(resolver->pool, &plugins);
+	for (;;) {
+		const offer_list *offers = resolver->python.count ? &plugins : &resolver->via_tool;
+		const struct wheel *last =
+			resolver->via_tool.count ? resolver->via_tool.items[resolver->via_tool.count - 1] : NULL;
+
+		if (first_suitable(resolver, offers, sdk, chosen, err) < 0)
+			return -1;
+		/* Each further look through pip costs a download, and older plugins are for older SDKs. */
+		if (*chosen || resolver->python.count || list_has(&resolver->exhausted, project) ||
+		    (sdk && last && text_equal(last->name, project) && last->built_for_known &&
+		     version_compare(&last->built_for, sdk) < 0)) {
+			list_add_new(resolver->pool, &resolver->lines,
+				     pool_printf(resolver->pool, "the Python index has %s: %s", project,
+						 versions_of(resolver->pool, offers)));
+			return 0;
+		}
+		if (ask_tool(resolver, project, err) < 0)
+			return -1;
+	}
+}
+
+/* Adds the project's wheel of the SDK's build, or else its name to `lacking`. */
+static int add_part(struct resolver *resolver, const struct source *source, const char *project, struct choice *choice,
+		    string_list *lacking, rocstrap_error **err)
+{
+	offer_list offers = { 0 };
+
+	if (catalog_offers(&resolver->catalog, source, project, &offers, err) < 0)
+		return -1;
+	FOR_EACH(offer, offers) {
+		if (version_same_build(&(*offer)->version, &choice->core->version)) {
+			ARRAY_ADD(resolver->pool, &choice->wheels, **offer);
+			return 0;
+		}
+	}
+	list_add(resolver->pool, lacking, project);
+	return 0;
+}
+
+/* One libraries wheel and a device wheel per target; in the oldest generation, one wheel per family. */
+static int add_libraries(struct resolver *resolver, const struct source *source, struct choice *choice,
+			 string_list *lacking, rocstrap_error **err)
+{
+	const char *family = catalog_family(resolver->request);
+	struct pool *pool = resolver->pool;
+	string_list ignored = { 0 };
+
+	if (add_part(resolver, source, "rocm-sdk-libraries", choice, lacking, err) < 0)
+		return -1;
+	if (!lacking->count) {
+		FOR_EACH(target, resolver->request->targets)
+			if (add_part(resolver, source, pool_printf(pool, "rocm-sdk-device-%s", *target), choice,
+				     lacking, err) < 0)
+				return -1;
+		return 0;
+	}
+	/* Two families went from "dgpu" to "all". */
+	for (int former = 0; family && former <= text_ends_with(family, "-all") && lacking->count; former++) {
+		ignored.count = 0;
+		if (add_part(resolver, source,
+			     pool_printf(pool, "rocm-sdk-libraries-%s",
+					 former ? text_replace(pool, family, "-all", "-dgpu") : family),
+			     choice, &ignored, err) < 0)
+			return -1;
+		if (!ignored.count)
+			lacking->count = 0;
+	}
+	return 0;
+}
+
+static int complete_sdk(struct resolver *resolver, const struct source *source, const source_list *all,
+			struct choice *choice, string_list *lacking, rocstrap_error **err)
+{
+	const struct request *request = resolver->request;
+	const struct version *sdk = &choice->core->version;
+	const char *project = catalog_plugin_project(resolver->pool, sdk->release[0]);
+	offer_list plugins = { 0 };
+
+	ARRAY_ADD(resolver->pool, &choice->wheels, *choice->core);
+	if (!choice->core->tarball &&
+	    (add_libraries(resolver, source, choice, lacking, err) < 0 ||
+	     (request->devel && add_part(resolver, source, "rocm-sdk-devel", choice, lacking, err) < 0)))
+		return -1;
+	/* No plugin is built for Windows. */
+	if (lacking->count || request->windows || request->sdk_only)
+		return 0;
+	if (text_equal(request->channel, "pypi")) {
+		if (plugin_from_python_index(resolver, sdk, &choice->plugin, err) < 0)
+			return -1;
+	} else {
+		/* A page of tarballs has no plugins, so they come from the other sources. */
+		FOR_EACH(other, *all)
+			if ((other == source || choice->core->tarball) &&
+			    catalog_offers(&resolver->catalog, other, project, &plugins, err) < 0)
+				return -1;
+		sort_plugins(resolver->pool, &plugins);
+		if (first_suitable(resolver, &plugins, sdk, &choice->plugin, err) < 0)
+			return -1;
+		list_add_new(resolver->pool, &resolver->lines,
+			     pool_printf(resolver->pool, "%s has %s: %s", source->url, project,
+					 versions_of(resolver->pool, &plugins)));
+	}
+	if (!choice->plugin)
+		list_addf(resolver->pool, lacking, "a plugin%s%s", request->jax ? " of JAX " : "",
+			  request->jax ? request->jax->text : "");
+	return 0;
+}
+
+static int core_offers(struct resolver *resolver, const struct source *source, offer_list *cores, rocstrap_error **err)
+{
+	const char *family = catalog_family(resolver->request);
+
+	if (catalog_offers(&resolver->catalog, source, "rocm-sdk-core", cores, err) < 0)
+		return -1;
+	if (source->flat && family && !cores->count &&
+	    catalog_offers(&resolver->catalog, source, pool_printf(resolver->pool, "therock-dist-linux-%s", family),
+			   cores, err) < 0)
+		return -1;
+	return source->flat && !cores->count
+		       ? catalog_offers(&resolver->catalog, source, "therock-dist-linux-multiarch", cores, err)
+		       : 0;
+}
+
+static bool is_better(const struct choice *choice, const struct choice *best)
+{
+	int order = best->core ? version_compare(&choice->core->version, &best->core->version) : 1;
+
+	return order > 0 || (!order && choice->plugin &&
+			     version_compare_public(&choice->plugin->version, &best->plugin->version) > 0);
+}
+
+static int search_source(struct resolver *resolver, const struct source *source, const source_list *all,
+			 struct choice *best, rocstrap_error **err)
+{
+	const struct request *request = resolver->request;
+	bool finals_only = resolver->finals_only && (!request->rocm || version_is_final(request->rocm));
+	offer_list cores = { 0 };
+	size_t tried = 0;
+
+	if (core_offers(resolver, source, &cores, err) < 0)
+		return -1;
+	list_addf(resolver->pool, &resolver->lines, "%s has ROCm: %s", source->url,
+		  versions_of(resolver->pool, &cores));
+	FOR_EACH(core, cores) {
+		struct choice choice = { .core = *core };
+		string_list lacking = { 0 };
+
+		if (best->core && version_compare(&(*core)->version, &best->core->version) < 0)
+			break;
+		if (!version_matches(request->rocm, &(*core)->version) ||
+		    (finals_only && !version_is_final(&(*core)->version)))
+			continue;
+		if (complete_sdk(resolver, source, all, &choice, &lacking, err) < 0)
+			return -1;
+		if (!lacking.count) {
+			if (is_better(&choice, best))
+				*best = choice;
+			break;
+		}
+		if (tried++ < LISTED_MAX)
+			list_add_new(resolver->pool, &resolver->lines,
+				     pool_printf(resolver->pool, "ROCm %s there lacks %s", (*core)->version_text,
+						 list_join(resolver->pool, &lacking, ", ")));
+	}
+	return 0;
+}
+
+/* AMD may delete an old generation's host at any time, and that must not stop an install from the current one. */
+static int tolerate_older(struct resolver *resolver, bool older, rocstrap_error **error, rocstrap_error **err)
+{
+	if (!older || rocstrap_error_code(*error) != ROCSTRAP_ERROR_NETWORK)
+		return error_move(err, error);
+	context_notify(resolver->request->ctx, ROCSTRAP_WARNING, "passing over an older index: %s",
+		       rocstrap_error_message(*error));
+	error_clear(error);
+	return 0;
+}
+
+static int resolve_sdk(struct resolver *resolver, struct choice *best, rocstrap_error **err)
+{
+	source_list sources = { 0 };
+	AUTO_ERROR *error = NULL;
+
+	if (catalog_sources(&resolver->catalog, &sources, err) < 0)
+		return -1;
+	FOR_EACH(source, sources)
+		if (search_source(resolver, source, &sources, best, &error) < 0 &&
+		    tolerate_older(resolver, source > sources.items, &error, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int resolve_plugin(struct resolver *resolver, struct choice *best, rocstrap_error **err)
+{
+	source_list sources = { 0 };
+	offer_list plugins = { 0 };
+	AUTO_ERROR *error = NULL;
+
+	if (text_equal(resolver->request->channel, "pypi"))
+		return plugin_from_python_index(resolver, NULL, &best->plugin, err);
+	if (catalog_sources(&resolver->catalog, &sources, err) < 0)
+		return -1;
+	FOR_EACH(source, sources)
+		if (catalog_plugins(&resolver->catalog, source, &plugins, &error) < 0 &&
+		    tolerate_older(resolver, source > sources.items, &error, err) < 0)
+			return -1;
+	sort_plugins(resolver->pool, &plugins);
+	if (first_suitable(resolver, &plugins, NULL, &best->plugin, err) < 0)
+		return -1;
+	list_addf(resolver->pool, &resolver->lines, "the index has the plugins: %s",
+		  versions_of(resolver->pool, &plugins));
+	return 0;
+}
+
+static int resolve_cpu(struct resolver *resolver, struct choice *best, rocstrap_error **err)
+{
+	offer_list *offers = &resolver->via_tool;
+
+	FOR_EACH(source, resolver->python) {
+		if (catalog_offers(&resolver->catalog, source, "xla-cpu-pjrt", offers, err) < 0)
+			return -1;
+		list_addf(resolver->pool, &resolver->lines, "%s has no xla-cpu-pjrt for this machine", source->url);
+	}
+	if (!resolver->python.count && ask_tool(resolver, "xla-cpu-pjrt", err) < 0)
+		return -1;
+	FOR_EACH(offer, *offers)
+		if (!best->plugin ||
+		    (!version_is_final(&best->plugin->version) && version_is_final(&(*offer)->version)))
+			best->plugin = *offer;
+	return 0;
+}
+
+static int explain_nothing(struct resolver *resolver, rocstrap_error **err)
+{
+	const struct request *request = resolver->request;
+	const char *remedy = "Choose among these with --rocm, --jax and --gfx, or try another --channel.";
+	struct pool *pool = resolver->pool;
+	string_list wanted = { 0 };
+
+	list_add(pool, &wanted, request->cpu ? "CPU plugin" : request->plugin_only ? "plugin" : "SDK and plugin");
+	if (request->jax && !request->cpu)
+		list_addf(pool, &wanted, "of JAX %s", request->jax->text);
+	if (request->rocm && !request->cpu)
+		list_addf(pool, &wanted, "%s ROCm %s", request->plugin_only ? "for" : "at", request->rocm->text);
+	if (request->targets.count && !request->plugin_only && !request->cpu)
+		list_addf(pool, &wanted, "for %s", list_join(pool, &request->targets, ", "));
+	if (request->system) {
+		list_addf(pool, &wanted, "that fits the ROCm %s at %s",
+			  request->system->version ? request->system->version : "of unknown release",
+			  request->system->prefix);
+		remedy = "Run `rocstrap install` for a full install, which brings its own ROCm. For a plugin that only "
+			 "has to "
+			 "compile, name its ROCm, as in `--plugin-only --rocm 10`.";
+	} else if (request->cpu) {
+		remedy = "Name an index that has xla-cpu-pjrt with --python-index.";
+	} else if (request->rocm && release_is_classic(request->rocm) && !request->plugin_only) {
+		remedy = "Releases before 7.9 come only as system packages. Install one, then run `rocstrap install "
+			 "--plugin-only`.";
+	}
+	FOR_EACH(remark, resolver->catalog.remarks)
+		if (remark < resolver->catalog.remarks.items + LISTED_MAX)
+			list_add(pool, &resolver->lines, *remark);
+	return error_set(err, NOT_FOUND, remedy, "found no %s:\n  %s", list_join(pool, &wanted, " "),
+			 list_join(pool, &resolver->lines, "\n  "));
+}
+
+static int open_python_index(struct resolver *resolver, rocstrap_error **err)
+{
+	const char *url = resolver->request->python_index;
+
+	if (!url || !(resolver->request->cpu || text_equal(resolver->request->channel, "pypi")))
+		return 0;
+	/* A real Python index's front page lists every project, so only a directory is explored. */
+	if (text_after(url, "file:") || text_equal(url, resolver->request->index_url))
+		return catalog_explore(&resolver->catalog, url, &resolver->python, err);
+	ARRAY_ADD(resolver->pool, &resolver->python, (struct source){ .url = url });
+	return 0;
+}
+
+int plan_resolve(struct request *request, struct plan *plan, rocstrap_error **err)
+{
+	struct resolver resolver = { .request = request, .pool = request->pool, .catalog = { .request = request } };
+	bool sdk = !request->cpu && !request->plugin_only;
+	struct choice best = { 0 };
+
+	resolver.finals_only = request->channel ? text_equal(request->channel, "stable") : !request->index_url;
+	if (open_python_index(&resolver, err) < 0 || (sdk            ? resolve_sdk
+						      : request->cpu ? resolve_cpu
+								     : resolve_plugin)(&resolver, &best, err) < 0)
+		return -1;
+	if (!best.core && !best.plugin)
+		return explain_nothing(&resolver, err);
+	*plan = (struct plan){ .backend = request->cpu ? "cpu" : "rocm", .wheels = best.wheels };
+	if (best.plugin)
+		ARRAY_ADD(request->pool, &plan->wheels, *best.plugin);
+	if (best.plugin && !request->cpu)
+		plan->jax = best.plugin->version.text;
+	if (best.core) {
+		plan->rocm = best.core->version_text;
+		plan->targets = request->targets;
+	} else if (best.plugin->built_for_known) {
+		plan->rocm = best.plugin->built_for.text;
+	}
+	return pool_check(request->pool, err);
+}
+
+bool plan_has_sdk(const struct plan *plan)
+{
+	FOR_EACH(wheel, plan->wheels)
+		if (wheel->tarball || text_equal(wheel->name, "rocm-sdk-core"))
+			return true;
+	return false;
+}
