@@ -105,6 +105,8 @@ helper = executable(
   install_dir: libexec_dir,
 )
 
+inert = shared_module('rocstrap-inert', 'src/inert/inert.c', install: true, install_dir: libexec_dir)
+
 subdir('examples')
 if get_option('tests').allowed()
   subdir('tests')

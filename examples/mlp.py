@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-SHAPES = {"w1": (16, 32), "b1": (32,), "w2": (32, 4), "b2": (4,), "x": (8, 16), "y": (8, 4)}
+SHAPES = {"w1": (32, 64), "b1": (64,), "w2": (64, 8), "b2": (8,), "x": (16, 32), "y": (16, 8)}
 
 
 def loss(w1: jax.Array, b1: jax.Array, w2: jax.Array, b2: jax.Array, x: jax.Array, y: jax.Array) -> jax.Array:

@@ -44,3 +44,31 @@ int companion_helper(const rocstrap_context *ctx, struct pool *pool, const char 
 				 self ? self : "this program");
 	return 0;
 }
+
+static int find_near_helper(const rocstrap_context *ctx, struct pool *pool, const char *name, const char *installed_in,
+			    const char **path, rocstrap_error **err)
+{
+	const char *helper, *directory;
+
+	if (companion_helper(ctx, pool, &helper, err) < 0)
+		return -1;
+	directory = path_parent(pool, helper);
+	*path = fs_realpath(HOST_FS(pool), path_join(pool, directory, name));
+	if (!*path)
+		*path = fs_realpath(HOST_FS(pool), pool_printf(pool, "%s/%s/%s", directory, installed_in, name));
+	if (pool_check(pool, err) < 0)
+		return -1;
+	return *path ? 0
+		     : error_set(err, NOT_FOUND, "Reinstall rocstrap.", "cannot find the %s that belongs to %s", name,
+				 helper);
+}
+
+int companion_command(const rocstrap_context *ctx, struct pool *pool, const char **path, rocstrap_error **err)
+{
+	return find_near_helper(ctx, pool, "rocstrap", BINDIR_FROM_LIBEXEC, path, err);
+}
+
+int companion_inert_library(const rocstrap_context *ctx, struct pool *pool, const char **path, rocstrap_error **err)
+{
+	return find_near_helper(ctx, pool, "librocstrap-inert.so", ".", path, err);
+}

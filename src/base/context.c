@@ -147,3 +147,13 @@ void context_notify(const rocstrap_context *ctx, int severity, const char *forma
 	if (*message)
 		ctx->listener(ctx->listener_data, severity, message);
 }
+
+void context_add_flags(const rocstrap_context *ctx, struct pool *pool, string_list *argv)
+{
+	if (ctx->environment)
+		list_addf(pool, argv, "--env=%s", ctx->environment);
+	if (ctx->rocm_path)
+		list_addf(pool, argv, "--rocm-path=%s", ctx->rocm_path);
+	if (ctx->plugin)
+		list_addf(pool, argv, "--plugin=%s", ctx->plugin);
+}

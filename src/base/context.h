@@ -17,6 +17,8 @@ const char *context_getenv(const rocstrap_context *ctx, const char *name);
 const char *context_variable(const rocstrap_context *ctx, const char *name);
 /* A copy that does not depend on `ctx` and has no listener. */
 int context_copy(const rocstrap_context *ctx, rocstrap_context **out, rocstrap_error **err);
+/* Appends the flags that give a child of ours the same choice of ROCm and plugin. */
+void context_add_flags(const rocstrap_context *ctx, struct pool *pool, string_list *argv);
 void context_notify(const rocstrap_context *ctx, int severity, const char *format, ...) PRINTF(3);
 
 static inline struct fs context_fs(const rocstrap_context *ctx, struct pool *pool)

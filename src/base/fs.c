@@ -100,9 +100,16 @@ bool fs_is_file(const struct fs *fs, const char *path)
 const char *fs_read(const struct fs *fs, const char *path, size_t limit)
 {
 	AUTO_CLOSE int fd = open(fs_host_path(fs, path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char page[4096];
+	ssize_t got = fd < 0 ? -1 : read(fd, page, sizeof page);
 	size_t size;
 
-	return fd < 0 ? NULL : file_read_fd(fs->pool, fd, limit, &size);
+	if (got < 0)
+		return NULL;
+	/* These are never pipes, so a short read is the end, and a scan of sysfs saves a call per file. */
+	if ((size_t)got < sizeof page && (size_t)got <= limit)
+		return pool_strndup(fs->pool, page, got);
+	return lseek(fd, 0, SEEK_SET) < 0 ? NULL : file_read_fd(fs->pool, fd, limit, &size);
 }
 
 const char *fs_read_word(const struct fs *fs, const char *path)

@@ -75,7 +75,7 @@ int report_collect(struct child *child, struct report_reader *reader, struct poo
 		if (is_line(&fields, "progress", 3) && reader->progress &&
 		    reader->progress(reader->user, number_in(field[1]), number_in(field[2])))
 			return error_set(err, CANCELLED, NULL, "cancelled");
-		if (is_line(&fields, "notice", 3))
+		if (is_line(&fields, "notice", 3) && reader->ctx)
 			context_notify(reader->ctx, (int)number_in(field[1]), "%s", field[2]);
 		if (is_line(&fields, "stage", 2))
 			reader->stage = pool_strdup(pool, field[1]);

@@ -14,7 +14,7 @@ void report_send_error(int fd, const rocstrap_error *error);
 string_list report_parse(struct pool *pool, const char *line);
 
 struct report_reader {
-	const rocstrap_context *ctx; /* receives the notices */
+	const rocstrap_context *ctx; /* receives the notices; optional */
 	rocstrap_progress progress;  /* optional */
 	void *user;
 	double deadline;   /* 0 for none */

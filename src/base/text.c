@@ -236,9 +236,12 @@ void list_sort(string_list *list)
 
 const char *path_join(struct pool *pool, const char *directory, const char *name)
 {
-	if (!*name)
-		return directory;
-	return pool_printf(pool, "%s%s%s", directory, text_ends_with(directory, "/") ? "" : "/", name);
+	char *path = *name ? pool_alloc(pool, strlen(directory) + strlen(name) + 2) : NULL;
+
+	if (!path)
+		return *name ? "" : directory;
+	stpcpy(stpcpy(stpcpy(path, directory), text_ends_with(directory, "/") ? "" : "/"), name);
+	return path;
 }
 
 const char *path_parent(struct pool *pool, const char *path)

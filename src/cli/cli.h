@@ -35,7 +35,8 @@ struct cli {
 	string_list operands;
 	bool json, quiet;
 	FILE *out, *log;
-	int report_fd; /* where notices go as lines instead of to `log`; -1 for none */
+	int report_fd;       /* where notices go as lines instead of to `log`; -1 for none */
+	const char *outcome; /* what a child of ours says in its closing line */
 	int status;
 };
 

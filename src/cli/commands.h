@@ -4,11 +4,14 @@
 
 #include "cli/cli.h"
 
+/* clang-format off */
 #define COMMANDS(OWN, HELPER) \
 	OWN("gpus", gpus_command, "List the AMD GPUs, and which of them HIP would see") \
 	HELPER("install", install_command, "Install the ROCm and PJRT plugin that fit this machine") \
+	OWN("doctor", doctor_command, "Say why XLA would not work here, and the remedy") \
 	OWN("devices", devices_command, "Create a PJRT client and list its devices") \
 	OWN("run", run_command, "Compile and run a StableHLO program") \
+	OWN("compile", compile_command, "Compile ahead of time, also for a GPU that is not here") \
 	OWN("locate", locate_command, "List the ROCm installs on this machine, best first") \
 	OWN("view", view_command, "Make a directory that serves as ROCM_PATH for any install") \
 	OWN("env", env_command, "Print the variables that make this ROCm work") \
@@ -18,7 +21,10 @@
 	HELPER("remove", remove_command, "Remove environments") \
 	HELPER("verify", verify_command, "Check an environment's files against their hashes") \
 	HELPER("gc", gc_command, "Free what no environment uses") \
-	HELPER("mirror", mirror_command, "Save what install would fetch, for machines with no network")
+	HELPER("mirror", mirror_command, "Save what install would fetch, for machines with no network") \
+	OWN("probe", probe_command, NULL) \
+	OWN("compile-child", compile_child_command, NULL)
+/* clang-format on */
 
 #define DECLARE(name, object, summary) extern const struct command object;
 COMMANDS(DECLARE, DECLARE)

@@ -1,6 +1,8 @@
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/isolate.h"
 #include "cli/output.h"
+#include "pjrt/target_config.h"
 
 static json_t *values_json(const rocstrap_values *values)
 {
@@ -17,9 +19,13 @@ static json_t *values_json(const rocstrap_values *values)
 static int list_devices(struct cli *cli, rocstrap_client *client, void *data, rocstrap_error **err)
 {
 	struct table table = table_new(cli->pool, "ID|PLATFORM|TARGET|KIND");
+	const char *path = cli_flag(cli, "save-target"), *config;
 	json_auto_t *list = json_array();
 
 	(void)data;
+	if (path && (target_config_of_client(client, cli->pool, &config, err) < 0 ||
+		     file_replace(path, config, strlen(config), false, err) < 0))
+		return -1;
 	for (size_t i = 0; i < client->device_count; i++) {
 		const struct device *device = &client->devices[i];
 		const char *target = client_target(client, cli->pool, i);
@@ -53,7 +59,12 @@ static int run(struct cli *cli, rocstrap_error **err)
 	return isolate_with_client(cli, list_devices, NULL, err);
 }
 
+static const struct flag flags[] = {
+	{ "save-target", "FILE", "Save the GPU's description, for `rocstrap compile --target-config`", 0, NULL },
+	{ 0 },
+};
+
 const struct command devices_command = {
-	.flags = { rocm_flags, plugin_flags, json_flag },
+	.flags = { flags, rocm_flags, plugin_flags, json_flag },
 	.run = run,
 };

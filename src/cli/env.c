@@ -28,16 +28,16 @@ static const char *quote_tcl(struct pool *pool, const char *text)
 }
 
 static const struct shell {
-	const char *names, *head, *set, *between, *prepend, *unset, *end;
+	const char *names, *head, *tail, *set, *between, *prepend, *unset, *end;
 	const char *(*quote)(struct pool *pool, const char *text);
 } shells[] = {
-	{ "sh|bash|zsh|dash|ksh", "", "export", "=", NULL, "unset", ";", text_quote },
-	{ "fish", "", "set -gx", " ", NULL, "set -e", ";", quote_fish },
-	{ "csh|tcsh", "", "setenv", " ", NULL, "unsetenv", ";", quote_csh },
-	{ "modulefile", "#%Module1.0\n", "setenv", " ", "prepend-path", "unsetenv", "", quote_tcl },
+	{ "sh|bash|zsh|dash|ksh", "", "", "export", "=", NULL, "unset", ";", text_quote },
+	{ "fish", "", "true;\n", "set -gx", " ", NULL, "set -e", ";", quote_fish },
+	{ "csh|tcsh", "", "", "setenv", " ", NULL, "unsetenv", ";", quote_csh },
+	{ "modulefile", "#%Module1.0\n", "", "setenv", " ", "prepend-path", "unsetenv", "", quote_tcl },
 };
 
-/* Unsetting comes first, so that the last status is a success in every shell. */
+/* fish keeps the failure of erasing an unset variable as its status, hence its tail. */
 static void print_for_shell(struct cli *cli, const struct shell *shell, const variable_list *variables)
 {
 	fputs(shell->head, cli->out);
@@ -52,6 +52,7 @@ static void print_for_shell(struct cli *cli, const struct shell *shell, const va
 				shell->between, shell->quote(cli->pool, prepend ? variable->prefix : variable->value),
 				shell->end);
 	}
+	fputs(shell->tail, cli->out);
 }
 
 static json_t *variables_json(const variable_list *variables)

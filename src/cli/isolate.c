@@ -1,6 +1,7 @@
 #include "cli/isolate.h"
 
 #include "base/report.h"
+#include "cli/findings.h"
 #include "pjrt/messages.h"
 
 #include <errno.h>
@@ -89,6 +90,20 @@ int isolate_explain_death(struct cli *cli, const struct child *child, const char
 			 known ? ": " : "", known ? known->meaning : "", words ? "\n  " : "", words ? words : "");
 }
 
+void isolate_finish(struct cli *cli, int result, rocstrap_error **err)
+{
+	if (result < 0)
+		report_send_error(cli->report_fd, *err);
+	else
+		report_send(cli->report_fd, "done", cli->outcome, NULL);
+	_exit(0);
+}
+
+void isolate_be_the_child(struct cli *cli, int log_fd, isolated_work work, void *data, rocstrap_error **err)
+{
+	isolate_finish(cli, isolate_take_streams(cli, log_fd, err) < 0 ? -1 : work_in_child(cli, work, data, err), err);
+}
+
 int isolate_with_client(struct cli *cli, isolated_work work, void *data, rocstrap_error **err)
 {
 	struct report_reader reader = { .ctx = cli->ctx };
@@ -98,19 +113,19 @@ int isolate_with_client(struct cli *cli, isolated_work work, void *data, rocstra
 		return -1;
 	if (!child.pid) {
 		cli->report_fd = child.lines_fd;
-		if (isolate_take_streams(cli, wants_log(cli) ? STDERR_FILENO : child.log_fd, err) < 0 ||
-		    work_in_child(cli, work, data, err) < 0)
-			report_send_error(cli->report_fd, *err);
-		else
-			report_send(cli->report_fd, "done", NULL);
-		_exit(0);
+		isolate_be_the_child(cli, wants_log(cli) ? STDERR_FILENO : child.log_fd, work, data, err);
 	}
 	if (report_collect(&child, &reader, cli->pool, err) == 0)
 		return 0;
-	if (!reader.unfinished)
-		return -1;
 	/* As in `rocstrap run ... | head`. */
 	if (child.status != -1 && WIFSIGNALED(child.status) && WTERMSIG(child.status) == SIGPIPE)
 		raise(SIGPIPE);
-	return isolate_explain_death(cli, &child, reader.stage, err);
+	if (reader.unfinished)
+		isolate_explain_death(cli, &child, reader.stage, err);
+	/* A mistake in the program or the flags has nothing to do with the machine. */
+	if (reader.stage &&
+	    !(1 << rocstrap_error_code(*err) & (1 << ROCSTRAP_ERROR_ARGUMENT | 1 << ROCSTRAP_ERROR_FORMAT |
+						1 << ROCSTRAP_ERROR_UNSUPPORTED | 1 << ROCSTRAP_ERROR_CONFLICT)))
+		findings_explain(cli, !text_matches(reader.stage, "loading|creating the client"), err);
+	return -1;
 }

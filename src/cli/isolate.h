@@ -9,6 +9,10 @@ typedef int (*isolated_work)(struct cli *cli, rocstrap_client *client, void *dat
 
 /* Creates the client and calls `work` in a child, which may print results. */
 int isolate_with_client(struct cli *cli, isolated_work work, void *data, rocstrap_error **err);
+/* The child's side of that, for one that was started with --report-lines. */
+_Noreturn void isolate_be_the_child(struct cli *cli, int log_fd, isolated_work work, void *data, rocstrap_error **err);
+/* Reports the outcome or the error, and ends the process. */
+_Noreturn void isolate_finish(struct cli *cli, int result, rocstrap_error **err);
 /* For a child that is about to load a plugin: moves our own streams out of the way of the plugin's. */
 int isolate_take_streams(struct cli *cli, int log_fd, rocstrap_error **err);
 /* The error for a child that died: how, at what stage, and the line of its log that says why. */

@@ -115,8 +115,14 @@ void table_print(const struct table *table, FILE *stream, const char *indent)
 
 		while (used && !cells[row + used - 1][strspn(cells[row + used - 1], " ")])
 			used--;
-		for (size_t column = 0; column < used; column++)
-			fprintf(stream, "%s%-*s%s", column ? "  " : indent, column + 1 < used ? (int)widths[column] : 0,
-				cells[row + column], column + 1 < used ? "" : "\n");
+		for (size_t column = 0; column < used; column++) {
+			fputs(column ? "  " : indent, stream);
+			fputs(cells[row + column], stream);
+			for (size_t width = strlen(cells[row + column]); column + 1 < used && width < widths[column];
+			     width++)
+				fputc(' ', stream);
+		}
+		if (used)
+			fputc('\n', stream);
 	}
 }

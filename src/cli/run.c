@@ -129,6 +129,10 @@ static int execute(struct cli *cli, rocstrap_client *client, void *data, rocstra
 		     ? rocstrap_executable_load(client, program->data, program->size, &executable, err)
 		     : rocstrap_compile(client, program->data, program->size, &program->options, &executable, err)) < 0)
 		return error_prefix(err, "%s", cli->operands.items[0]);
+	if (executable->compiled_again)
+		context_notify(cli->ctx, ROCSTRAP_NOTE,
+			       "this GPU is in another xnack or ECC mode than the file was made for, so the program "
+			       "was compiled again; `rocstrap compile --target-config` avoids that");
 	if (check_inputs(job, &executable->signature, executable->replicas, err) < 0)
 		return -1;
 	input_count = (executable->signature.known ? executable->signature.parameters.count : job->inputs.count) *

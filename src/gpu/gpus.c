@@ -23,18 +23,17 @@ rocstrap_gpu gpu_unknown(void)
 /* Partitions of one package differ only in the function digit of their address. */
 static bool same_package(const rocstrap_gpu *a, const rocstrap_gpu *b)
 {
-	return a->node >= 0 && b->node >= 0 && a->pci && b->pci && a->device_id == b->device_id &&
-	       strncmp(a->pci, b->pci, strcspn(a->pci, ".")) == 0;
+	return a->location >> 3 == b->location >> 3 && a->device_id == b->device_id;
 }
 
 static void count_partitions(rocstrap_gpus *gpus)
 {
 	FOR_EACH(gpu, gpus->list) {
 		FOR_EACH(other, gpus->list) {
-			if (!same_package(gpu, other) || text_equal(gpu->pci, other->pci))
+			if (!same_package(gpu, other) || gpu->location == other->location)
 				continue;
 			gpu->partitions++;
-			gpu->partition = (int)strtol(gpu->pci + strlen(gpu->pci) - 1, NULL, 10);
+			gpu->partition = (int)(gpu->location & 7);
 		}
 	}
 }

@@ -23,6 +23,7 @@ struct rocstrap_gpu {
 	const char *compute_partition, *memory_partition;
 	int64_t memory_bytes;
 	int compute_units, integrated, partition, partitions;
+	uint64_t location; /* PCI domain, bus, device and function, as KFD has them */
 	unsigned device_id;
 	int revision;
 

@@ -57,8 +57,9 @@ static void describe(const struct fs *fs, const char *node, const char *properti
 	gpu->gfx = target_from_pci_id(gpu->device_id);
 	if (!gpu->gfx && version)
 		gpu->gfx = target_from_version(fs->pool, version);
-	gpu->pci = pool_printf(fs->pool, "%04x:%02x:%02x.%x", (unsigned)kfd_property(properties, "domain"),
-			       location >> 8, location >> 3 & 31, location & 7);
+	gpu->location = kfd_property(properties, "domain") << 16 | location;
+	gpu->pci = pool_printf(fs->pool, "%04x:%02x:%02x.%x", (unsigned)(gpu->location >> 16), location >> 8,
+			       location >> 3 & 31, location & 7);
 	gpu->uuid = id ? pool_printf(fs->pool, "GPU-%016" PRIx64, id) : "GPU-XX";
 	if (per_unit)
 		gpu->compute_units = (int)(kfd_property(properties, "simd_count") / per_unit & 0xffffff);

@@ -105,7 +105,12 @@ static gpu_order open_devices(const struct fs *fs, rocstrap_gpus *gpus)
 static void apply_overrides(const rocstrap_context *ctx, rocstrap_gpus *gpus, gpu_order *order)
 {
 	struct pool *pool = &gpus->pool;
+	bool any = false;
 
+	FOR_EACH(entry, ctx->variables)
+		any |= text_after(*entry, "HSA_OVERRIDE_GFX_VERSION") != NULL;
+	if (!any)
+		return;
 	FOR_EACH(gpu, gpus->list) {
 		const char *name = pool_printf(pool, "HSA_OVERRIDE_GFX_VERSION_%d", gpu->runtime_node), *value, *target;
 

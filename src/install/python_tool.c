@@ -76,7 +76,8 @@ static int ask_uv(const rocstrap_context *ctx, struct pool *pool, string_list *a
 		return -1;
 	list_extend(pool, argv,
 		    text_split(pool,
-			       "pip compile --no-deps --only-binary=:all: --python-version=3.13 --format=pylock.toml "
+			       "pip compile --no-deps --only-binary=:all: --python-version=3.13 --no-python-downloads "
+			       "--format=pylock.toml "
 			       "--no-header",
 			       " "));
 	list_add(pool, argv, input);

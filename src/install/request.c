@@ -80,6 +80,9 @@ static int read_sources(struct request *request, const keyvalue_list *flags, roc
 		python = index;
 	if (!python && (request->cpu || text_equal(request->channel, "pypi")))
 		python = context_variable(request->ctx, "PIP_INDEX_URL");
+	if (config_get(flags, "tarballs") &&
+	    http_accept_url(&request->http, config_get(flags, "tarballs"), &request->tarballs, err) < 0)
+		return -1;
 	if (index && http_accept_url(&request->http, index, &request->index_url, err) < 0)
 		return -1;
 	return python ? http_accept_url(&request->http, python, &request->python_index, err) : 0;

@@ -15,7 +15,7 @@ struct request {
 
 	bool cpu, plugin_only, sdk_only, devel, windows;
 	const char *channel; /* NULL if none was named */
-	const char *index_url, *python_index;
+	const char *index_url, *python_index, *tarballs;
 	const struct version *rocm, *jax; /* NULL for the newest */
 	string_list targets;
 	const rocstrap_rocm *system; /* the install that a lone plugin must fit */

@@ -157,6 +157,11 @@ static int plugin_from_python_index(struct resolver *resolver, const struct vers
 	const char *project = catalog_plugin_project(resolver->pool, major ? major : NEWEST_KNOWN_MAJOR);
 	offer_list plugins = { 0 };
 
+	*chosen = NULL;
+	if (major && major < 6) {
+		list_add(resolver->pool, &resolver->lines, "AMD's plugins begin with ROCm 6");
+		return 0;
+	}
 	FOR_EACH(source, resolver->python)
 		if ((major ? catalog_offers(&resolver->catalog, source, project, &plugins, err)
 			   : catalog_plugins(&resolver->catalog, source, &plugins, err)) < 0)
@@ -347,6 +352,9 @@ static int resolve_sdk(struct resolver *resolver, struct choice *best, rocstrap_
 
 	if (catalog_sources(&resolver->catalog, &sources, err) < 0)
 		return -1;
+	if (resolver->request->tarballs)
+		return search_source(resolver, &(struct source){ .url = resolver->request->tarballs, .flat = true },
+				     &sources, best, err);
 	FOR_EACH(source, sources)
 		if (search_source(resolver, source, &sources, best, &error) < 0 &&
 		    tolerate_older(resolver, source > sources.items, &error, err) < 0)

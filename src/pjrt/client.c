@@ -84,6 +84,9 @@ int rocstrap_client_create(const rocstrap_plugin *plugin, const rocstrap_values 
 	client->references = 1;
 	client->plugin = plugin_retain(plugin);
 	client->api = plugin->api;
+	if (plugin->inert)
+		return error_set(err, UNSUPPORTED, "Run `rocstrap install` for a real ROCm.",
+				 "the plugin is loaded over rocstrap's inert library, which can only compile");
 	if ((!plugin->cpu && client_options_from_variables(plugin->ctx, &all, err) < 0) ||
 	    (options && values_merge(&all, options->list.items, options->list.count, err) < 0))
 		return -1;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #define MAGIC "# rocstrap compiled program\n"
+#define SOURCE "source"
 #define RECOMPILE "Compile the program again."
 
 static const char *hex(struct pool *pool, uint64_t value)
@@ -37,6 +38,7 @@ int compiled_file_add(struct pool *pool, struct compiled_file *file, const struc
 
 int compiled_file_write(const struct compiled_file *file, void **data, size_t *size, rocstrap_error **err)
 {
+	ARRAY(struct compiled_code) parts = { 0 };
 	string_list lines = { 0 };
 	const char *header;
 	char *end;
@@ -51,8 +53,14 @@ int compiled_file_write(const struct compiled_file *file, void **data, size_t *s
 	FOR_EACH(parameter, file->signature.parameters)
 		keyvalue_print(pool, &lines, "input",
 			       pool_printf(pool, "%s %s", shape_text(pool, &parameter->shape), parameter->name));
+	FOR_EACH(option, file->options)
+		keyvalue_print(pool, &lines, "option", *option);
+	FOR_EACH(code, file->codes)
+		ARRAY_ADD(pool, &parts, *code);
+	if (file->source.size)
+		ARRAY_ADD(pool, &parts, (struct compiled_code){ SOURCE, file->source.data, file->source.size });
 	*size = 0;
-	FOR_EACH(code, file->codes) {
+	FOR_EACH(code, parts) {
 		list_addf(pool, &lines, "code=%s %zu %s\n", code->target, code->size,
 			  hex(pool, text_hash(code->data, code->size)));
 		*size += code->size;
@@ -64,7 +72,7 @@ int compiled_file_write(const struct compiled_file *file, void **data, size_t *s
 	if (!*data)
 		return error_no_memory(err);
 	end = mempcpy(*data, header, strlen(header));
-	FOR_EACH(code, file->codes)
+	FOR_EACH(code, parts)
 		end = mempcpy(end, code->data, code->size);
 	return 0;
 }
@@ -106,7 +114,10 @@ static bool parse_codes(struct pool *pool, const keyvalue_list *header, const ch
 		if (words.count != 3 || !text_to_u64(words.items[1], 10, &size) || size > (size_t)(end - at) ||
 		    !text_equal(words.items[2], hex(pool, text_hash(at, size))))
 			return false;
-		ARRAY_ADD(pool, &file->codes, (struct compiled_code){ words.items[0], at, size });
+		if (text_equal(words.items[0], SOURCE))
+			file->source = (struct compiled_code){ SOURCE, at, size };
+		else
+			ARRAY_ADD(pool, &file->codes, (struct compiled_code){ words.items[0], at, size });
 		at += size;
 	}
 	return file->codes.count && at == end;
@@ -132,6 +143,7 @@ int compiled_file_parse(struct pool *pool, const void *data, size_t size, struct
 				 version);
 	file->plugin_fingerprint = keyvalue_get(&header, "plugin");
 	file->plugin_label = keyvalue_get(&header, "plugin_label");
+	file->options = keyvalue_all(pool, &header, "option");
 	whole = whole && version && file->plugin_fingerprint && file->plugin_label &&
 		parse_signature(pool, &header, &file->signature) &&
 		parse_codes(pool, &header, blank + 2, start + size, file);

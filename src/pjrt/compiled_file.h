@@ -14,6 +14,10 @@ struct compiled_file {
 	const char *plugin_fingerprint, *plugin_label;
 	struct signature signature;
 	ARRAY(struct compiled_code) codes;
+	/* XLA loads code only in the very xnack and ECC mode that it was compiled for. For a GPU in another mode, a
+	 * file made without the GPU keeps the program and its options, as NAME=VALUE. */
+	struct compiled_code source;
+	string_list options;
 };
 
 void compiled_file_start(struct pool *pool, const rocstrap_plugin *plugin, const struct signature *signature,

@@ -85,12 +85,27 @@ int rocstrap_executable_serialize(const rocstrap_executable *executable, void **
 	return compiled_file_write(&file, data, size, err);
 }
 
+static int compile_again(rocstrap_client *client, const struct compiled_file *file, rocstrap_executable **out,
+			 rocstrap_error **err)
+{
+	AUTO_VALUES(options);
+
+	FOR_EACH(option, file->options)
+		if (values_set_from_text(&options, *option, err) < 0)
+			return -1;
+	if (rocstrap_compile(client, file->source.data, file->source.size, &options, out, err) < 0)
+		return -1;
+	(*out)->compiled_again = true;
+	return 0;
+}
+
 int rocstrap_executable_load(rocstrap_client *client, const void *data, size_t size, rocstrap_executable **out,
 			     rocstrap_error **err)
 {
 	AUTO_EXECUTABLE *executable = make_executable(client);
 	PJRT_ARGS(pjrt_deserialize, args);
 	const struct compiled_code *code;
+	AUTO_ERROR *error = NULL;
 	struct compiled_file file;
 
 	*out = NULL;
@@ -103,9 +118,12 @@ int rocstrap_executable_load(rocstrap_client *client, const void *data, size_t s
 	args->client = client->handle;
 	args->data = code->data;
 	args->size = code->size;
-	if (pjrt_call(client->api, PJRT_EXECUTABLE_DESERIALIZE_AND_LOAD, args, err) < 0)
-		return error_prefix(err, "cannot load the compiled program");
-	return hand_over(&executable, args->loaded, out, err);
+	if (pjrt_call(client->api, PJRT_EXECUTABLE_DESERIALIZE_AND_LOAD, args, &error) == 0)
+		return hand_over(&executable, args->loaded, out, err);
+	if (file.source.size && strstr(rocstrap_error_message(error), "compute capability"))
+		return compile_again(client, &file, out, err);
+	error_store_prefix(&error, "cannot load the compiled program");
+	return error_move(err, &error);
 }
 
 void rocstrap_executable_free(rocstrap_executable *executable)

@@ -8,6 +8,7 @@ struct rocstrap_executable {
 	rocstrap_client *client;
 	void *loaded, *handle;
 	struct signature signature;
+	bool compiled_again; /* the stored code was for another mode of this GPU */
 	size_t replicas, output_count;
 	size_t *devices; /* by replica */
 };

@@ -5,7 +5,6 @@
 #define NEEDS_HANDLER \
 	"Only JAX's Python packages register these handlers. Run this program through JAX, or export it without the " \
 	"call."
-#define NO_LIBRARIES "Compile it with --option xla_gpu_experimental_disable_binary_libraries=true."
 #define USE_VIEW "Run `rocstrap doctor`; `rocstrap install` brings a ROCm that has every part."
 
 static const struct known_message known[] = {
@@ -67,7 +66,7 @@ static const struct known_message known[] = {
 	{ "llvm-shared", "registered more than once", ROCSTRAP_ERROR_CONFLICT, "two copies of LLVM met in one process",
 	  "Use a ROCm with a private LLVM: `rocstrap install`." },
 	{ "needs-library", "GEMM is not supported by cublasLt", ROCSTRAP_ERROR_UNSUPPORTED,
-	  "hipBLASLt has no such matrix product for this target", NO_LIBRARIES },
+	  "hipBLASLt has no such matrix product for this target", PLAIN_PRODUCTS_REMEDY },
 	{ "out-of-memory", "Out of memory", ROCSTRAP_ERROR_MEMORY, "the device is out of memory",
 	  "Use smaller arrays, stop other jobs on the GPU, or raise XLA_PYTHON_CLIENT_MEM_FRACTION." },
 	{ "program-malformed", "Unable to parse module assembly", ROCSTRAP_ERROR_FORMAT,
@@ -126,6 +125,9 @@ void messages_to_error(const char *text, int code, rocstrap_error **err)
 	/* XLA blames version skew for every syntax error. */
 	const char *hint = strstr(text, "\n\nCallers to this");
 	AUTO_POOL(pool);
+
+	if (!hint)
+		hint = strstr(text, "Suspected Python Code Location");
 
 	text = text_trim(pool, hint ? pool_strndup(pool, text, hint - text) : text);
 	if (pool->failed)

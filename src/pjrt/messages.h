@@ -3,6 +3,10 @@
 
 #include "base/text.h"
 
+#define PLAIN_PRODUCTS_REMEDY \
+	"Use f32, or have products compiled as plain, slower loops: --option xla_gpu_enable_triton_gemm=false " \
+	"--option xla_gpu_gemm_rewrite_size_threshold=1000000000000"
+
 struct known_message {
 	const char *id; /* doctor's name for it */
 	const char *text;

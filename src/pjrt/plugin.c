@@ -4,6 +4,9 @@
 
 #include <dlfcn.h>
 
+/* Defined by the inert library alone, so that a client can refuse to start over it. */
+#define INERT_LIBRARY_MARK "rocstrap_inert_library"
+
 static int start(rocstrap_plugin *plugin, void *handle, rocstrap_error **err)
 {
 	const struct pjrt_api *(*get_api)(void) = (const struct pjrt_api *(*)(void))dlsym(handle, "GetPjrtApi");
@@ -18,6 +21,7 @@ static int start(rocstrap_plugin *plugin, void *handle, rocstrap_error **err)
 				 "%s has PJRT API %d.%d; rocstrap needs 0.%d or a later 0.x", plugin->path, api->major,
 				 api->minor, PJRT_OLDEST_MINOR);
 	plugin->api = api;
+	plugin->inert = dlsym(handle, INERT_LIBRARY_MARK) != NULL;
 	if (pjrt_ask(api, PJRT_PLUGIN_INITIALIZE, NULL, NULL, err) < 0 ||
 	    pjrt_call(api, PJRT_PLUGIN_ATTRIBUTES, attributes, err) < 0)
 		return error_prefix(err, "cannot start %s", plugin->path);

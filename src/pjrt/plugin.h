@@ -12,7 +12,7 @@ struct rocstrap_plugin {
 	rocstrap_context *ctx;
 	const char *path, *jax;
 	uint64_t fingerprint;
-	bool cpu;
+	bool cpu, inert;
 	const struct pjrt_api *api;
 	rocstrap_values attributes;
 };

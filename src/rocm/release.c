@@ -145,6 +145,8 @@ void release_find(const struct fs *fs, rocstrap_rocm *rocm)
 	/* In a shared prefix the version file is just another package, and HIP is what runs. */
 	if (hip && hip->release && (!declared || (!rocm->dedicated && !rocm_releases_agree(declared, hip->release))))
 		rocm->version = hip->release;
-	if (!rocm->version && hip)
+	/* HIP 7.15 and later ship with ROCm 10, and a bare soname could be either. */
+	if (!rocm->version && hip && hip->version && strchr(hip->version, '.') &&
+	    rocm_version_compare(hip->version, "7.15") < 0)
 		rocm->version = hip->version;
 }

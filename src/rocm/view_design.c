@@ -155,6 +155,16 @@ static void split_version(const char *version, unsigned long parts[3])
 	}
 }
 
+/* Given HIP's version, clang includes a header that needs <cmath>. conda's clang looks only in its own prefix, which
+ * may have neither that nor HIP's headers; it can then still compile header-free kernels, if not told the version. */
+static bool clang_lacks_cxx_headers(const struct design *design)
+{
+	return !rocm_component(design->rocm, "headers") &&
+	       rocm_glob(&design->fs, design->rocm, "bin/*-conda-linux-gnu.cfg").count &&
+	       !rocm_glob(&design->fs, design->rocm, "lib/gcc/*/*/include/c++").count &&
+	       !rocm_glob(&design->fs, design->rocm, "*-linux-gnu/include/c++").count;
+}
+
 /* Distributions drop these. Without HIP's, clang assumes HIP 3.5 and leaves out its runtime header. */
 static void add_version_files(struct design *design)
 {
@@ -165,7 +175,7 @@ static void add_version_files(struct design *design)
 
 	link_first(design, "share/hip/version", "share/hip/version");
 	link_first(design, "bin/.hipVersion", "bin/.hipVersion");
-	if (hip && hip->version) {
+	if (hip && hip->version && !clang_lacks_cxx_headers(design)) {
 		split_version(hip->version, part);
 		text = pool_printf(pool, "HIP_VERSION_MAJOR=%lu\nHIP_VERSION_MINOR=%lu\nHIP_VERSION_PATCH=%lu\n",
 				   part[0], part[1], part[2]);

@@ -1,0 +1,11 @@
+/* Presenting the doctor's findings. */
+#pragma once
+
+#include "cli/output.h"
+
+/* What was examined: GPUs, ROCm, plugin and probe. */
+struct table findings_summary(struct pool *pool, const rocstrap_findings *findings);
+/* Markdown, without user or host names. */
+const char *findings_report(struct cli *cli, const rocstrap_findings *findings);
+/* Adds to a failure of the plugin or its client the findings that explain it. */
+void findings_explain(struct cli *cli, bool had_client, rocstrap_error **err);

@@ -1,0 +1,92 @@
+#include "pjrt/target_config.h"
+
+#include <inttypes.h>
+
+/* The figures steer XLA's cost model. Only the target, the wave size and the shared memory bind the code.
+ *
+ * XLA:      the descriptions inside AMD's 0.12.0 plugin (xla/backends/gpu/target_config/specs).
+ * AMD:      units, L2 and memory from ROCm's "Accelerator and GPU hardware specifications"; clock and bandwidth
+ *           are the product's nominal ones, not checked against a document.
+ * nominal:  all figures are such. HIP counts two RDNA compute units as one core. */
+static const struct description {
+	const char *target, *features, *model;
+	int wave, cores, shared_kib, l2_mib, memory_gib, megahertz, gigabytes_per_second;
+} descriptions[] = {
+	{ "gfx900", ":xnack-", "MI25", 64, 64, 64, 4, 16, 1500, 484 },                /* AMD */
+	{ "gfx906", ":sramecc+:xnack-", "MI50", 64, 60, 64, 4, 16, 1725, 1024 },      /* AMD */
+	{ "gfx908", ":sramecc+:xnack-", "MI100", 64, 120, 64, 8, 32, 1502, 1229 },    /* AMD */
+	{ "gfx90a", ":sramecc+:xnack-", "MI250", 64, 110, 64, 8, 63, 1700, 1638 },    /* XLA */
+	{ "gfx942", ":sramecc+:xnack-", "MI300X", 64, 304, 64, 4, 192, 2100, 5300 },  /* XLA */
+	{ "gfx950", ":sramecc+:xnack-", "MI350X", 64, 256, 160, 4, 252, 2200, 7782 }, /* XLA */
+	{ "gfx1030", "", "Radeon RX 6900 XT", 32, 40, 64, 4, 16, 2250, 512 },         /* AMD */
+	{ "gfx1100", "", "Radeon RX 7900 XTX", 32, 48, 64, 6, 24, 2500, 960 },        /* AMD */
+	{ "gfx1101", "", "Radeon RX 7800 XT", 32, 30, 64, 4, 16, 2430, 624 },         /* AMD */
+	{ "gfx1103", "", "Radeon 780M", 32, 6, 64, 2, 16, 2700, 90 },                 /* nominal */
+	{ "gfx1150", "", "Radeon 890M", 32, 8, 64, 2, 16, 2900, 120 },                /* nominal */
+	{ "gfx1151", "", "Radeon 8060S", 32, 20, 64, 2, 64, 2900, 256 },              /* nominal */
+	{ "gfx1200", "", "Radeon RX 9060 XT", 32, 16, 64, 4, 16, 3130, 320 },         /* nominal */
+	{ "gfx1201", "", "Radeon RX 9070 XT", 32, 32, 64, 8, 16, 2970, 640 },         /* nominal */
+	{ "gfx1250", "", "GFX1250", 32, 64, 64, 8, 16, 2400, 640 },                   /* XLA */
+};
+
+static const char *format_description(struct pool *pool, const struct description *gpu)
+{
+	int shared = gpu->shared_kib << 10;
+
+	return pool_printf(
+		pool,
+		"platform_name: \"ROCM\"\ndevice_description_str: \"%s\"\ngpu_device_info {\n"
+		"  rocm_compute_capability { gcn_arch_name: \"%s%s\" }\n"
+		"  threads_per_warp: %d\n  threads_per_block_limit: 1024\n  threads_per_core_limit: 2048\n"
+		"  shared_memory_per_block: %d\n  shared_memory_per_block_optin: %d\n  shared_memory_per_core: %d\n"
+		"  core_count: %d\n  fpus_per_core: 128\n"
+		"  block_dim_limit_x: 2147483647\n  block_dim_limit_y: 65536\n  block_dim_limit_z: 65536\n"
+		"  memory_bandwidth: %d000000000\n  l2_cache_size: %d\n  clock_rate_ghz: %d.%03d\n  "
+		"device_memory_size: %" PRId64 "\n"
+		"  registers_per_core_limit: %d\n  registers_per_block_limit: %d\n}\n",
+		gpu->model, gpu->target, gpu->features, gpu->wave, shared, shared, shared, gpu->cores,
+		gpu->gigabytes_per_second, gpu->l2_mib << 20, gpu->megahertz / 1000, gpu->megahertz % 1000,
+		(int64_t)gpu->memory_gib << 30, gpu->wave * 2048, gpu->wave * 2048);
+}
+
+const char *target_config_for(struct pool *pool, const char *target)
+{
+	for (size_t i = 0; i < COUNT_OF(descriptions); i++)
+		if (text_equal(descriptions[i].target, target))
+			return format_description(pool, &descriptions[i]);
+	return NULL;
+}
+
+string_list target_config_names(struct pool *pool)
+{
+	string_list names = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(descriptions); i++)
+		list_add(pool, &names, descriptions[i].target);
+	return names;
+}
+
+const char *target_config_target(struct pool *pool, const char *config)
+{
+	const char *field = strstr(config, "gcn_arch_name"), *name = field ? strstr(field, "\"gfx") : NULL;
+
+	return name ? pool_strndup(pool, name + 1, strspn(name + 1, "gfx0123456789abcdef")) : NULL;
+}
+
+int target_config_of_client(const rocstrap_client *client, struct pool *pool, const char **config, rocstrap_error **err)
+{
+	struct pjrt_query topology, attributes;
+	AUTO_VALUES(values);
+
+	*config = NULL;
+	if (!client->plugin->cpu &&
+	    (pjrt_ask(client->api, PJRT_CLIENT_TOPOLOGY_DESCRIPTION, client->handle, &topology, err) < 0 ||
+	     pjrt_ask(client->api, PJRT_TOPOLOGY_DESCRIPTION_ATTRIBUTES, topology.pointer, &attributes, err) < 0 ||
+	     values_merge(&values, attributes.pointer, attributes.count, err) < 0))
+		return -1;
+	*config = pool_strdup(pool, rocstrap_values_get(&values, "target_config"));
+	if (!*config)
+		return error_set(err, UNSUPPORTED, "Run this on the machine with the GPU, with a ROCm plugin.",
+				 "this client has no description of a GPU");
+	return pool_check(pool, err);
+}
