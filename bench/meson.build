@@ -1,0 +1,6 @@
+executable(
+  'call_overhead',
+  'call_overhead.c',
+  include_directories: includes,
+  link_with: librocstrap,
+)

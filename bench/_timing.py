@@ -1,0 +1,33 @@
+"""Interleaved timing of whole commands, and Markdown rows for the results."""
+
+import os
+import statistics
+import time
+
+
+def run(words, env):
+    """Seconds of wall time. posix_spawn keeps this process's size out of the figure."""
+    quiet = [(os.POSIX_SPAWN_OPEN, fd, "/dev/null", os.O_WRONLY, 0) for fd in (1, 2)]
+    words, env = [str(word) for word in words], {name: str(value) for name, value in env.items()}
+    start = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawnp(words[0], words, env, file_actions=quiet), 0)
+    seconds = time.perf_counter() - start
+    if status:
+        raise SystemExit(f"{words} failed with wait status {status}")
+    return seconds
+
+
+def medians(rounds, *contenders):
+    """Each contender is a function that gives seconds. They take turns, so that noise hits all alike."""
+    times = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def head(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))

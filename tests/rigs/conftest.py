@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+from support import real_wheel
+from support.command import Rocstrap
+from support.mocks import build_kfdmock, stand_in_sdk
+from support.server import Server
+from support.wheels import publish
+
+PLUGINS = {"10.1.0": "jax_rocm10_pjrt-0.12.0", "7.14.0": "jax_rocm7_pjrt-0.11.2"}
+
+
+@pytest.fixture(scope="session")
+def kfdmock(tmp_path_factory):
+    return build_kfdmock(tmp_path_factory.mktemp("kfdmock"))
+
+
+@pytest.fixture(scope="session")
+def amd_index(tmp_path_factory):
+    """AMD's real plugins beside stand-in SDKs."""
+    with Server(tmp_path_factory.mktemp("amd-index")) as server:
+        for version, name in PLUGINS.items():
+            publish(server.root, [real_wheel(name), *stand_in_sdk(real_wheel(name), version, ["gfx942", "gfx1100"])])
+        yield server
+
+
+@pytest.fixture(scope="session")
+def amd_environments(amd_index, tmp_path_factory):
+    """By ROCm release, the variables that select it."""
+    rocstrap = Rocstrap(tmp_path_factory.mktemp("amd"))
+    words = "install", "--gfx=gfx942,gfx1100", "--no-sync", "--index-url", amd_index.url
+    ids = {version: rocstrap.json(*words, "--rocm", version)["id"] for version in PLUGINS}
+    yield {version: {"ROCSTRAP_HOME": rocstrap.home, "ROCSTRAP_ENV": ids[version]} for version in ids}
+    shutil.rmtree(rocstrap.home)

@@ -1,0 +1,186 @@
+"""AMD's real plugins: over hipmock, and alone."""
+
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+
+import numpy as np
+import pytest
+from support import CACHE, MLP, real_wheel, write
+from support.command import Rocstrap
+from support.machines import machine
+from support.mocks import CONDA_ROCM, MOCK_XLA_FLAGS, on_machine
+
+EXPORT = """
+import jax, jax.numpy as jnp
+def save(name, function, *shapes, dtype=jnp.float32):
+    open(name, "w").write(jax.jit(function).lower(*(jnp.ones(shape, dtype) for shape in shapes)).as_text())
+save("elementwise", lambda x: jnp.sin(x) + jnp.exp(x), (1024,))
+save("reduction", lambda x: x.sum(axis=1), (64, 512))
+save("matrix", lambda a, b: a @ b, (128, 128), (128, 128), dtype=jnp.float16)
+save("bf16", lambda a, b: a @ b, (256, 256), (256, 256), dtype=jnp.bfloat16)
+save("convolution", lambda x, w: jax.lax.conv(x, w, (1, 1), "VALID"), (1, 4, 8, 8), (8, 4, 3, 3))
+cholesky = jax.jit(jnp.linalg.cholesky).trace(jnp.eye(3)).lower(lowering_platforms=("rocm",))
+open("cholesky", "w").write(cholesky.as_text())
+"""
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("programs")
+    subprocess.run([CACHE / "python/bin/python", "-c", EXPORT], cwd=directory, check=True)
+    shutil.copy(MLP[0], directory / "mlp")
+    return directory
+
+
+@pytest.fixture(params=["10.1.0", "7.14.0"])
+def amd(rocstrap, amd_environments, request):
+    rocstrap.env |= {**amd_environments[request.param], "XLA_FLAGS": MOCK_XLA_FLAGS, "HIPMOCK_LOG": "hip.log"}
+    return rocstrap
+
+
+def launches(directory):
+    return re.findall(r"launch (gfx\w+)\S* (\w+)", (directory / "hip.log").read_text())
+
+
+def test_devices_and_arrays_there_and_back(amd, root, tmp_path):
+    amd.prefix, amd.env["HIPMOCK_GPUS"] = on_machine(machine(root, "gfx942", "gfx942")), "gfx942,gfx942"
+    listed = amd.json("devices")
+    assert listed["platform"] == "rocm" and [d["kind"] for d in listed["devices"]] == ["Mock gfx942"] * 2
+    array = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+    np.save(tmp_path / "x.npy", np.asfortranarray(array))
+    write(
+        tmp_path,
+        {"same": "func.func @main(%x: tensor<2x3x4xf32>) -> tensor<2x3x4xf32> { return %x : tensor<2x3x4xf32> }"},
+    )
+    assert amd("run", "same", "--input", "x.npy", "--device", "1", "-o", ".").stderr == ""
+    assert np.array_equal(np.load(tmp_path / "0.npy"), array)
+    amd("run", *MLP)
+    assert len(launches(tmp_path)) >= 5 and {target for target, _ in launches(tmp_path)} == {"gfx942"}
+
+
+def test_a_refused_igpu_in_front_does_no_harm(amd, root, tmp_path, programs):
+    amd.prefix, amd.env["HIPMOCK_GPUS"] = on_machine(machine(root, "gfx1036", "gfx1100")), "gfx1036,gfx1100"
+    np.save(tmp_path / "x.npy", np.ones(1024, np.float32))
+    assert "hiding gfx1036" in amd("run", programs / "elementwise", "--input", "x.npy").stderr
+    assert [target for target, _ in launches(tmp_path)] == ["gfx1100"]
+    message = amd.error("devices", ROCR_VISIBLE_DEVICES="0")
+    assert "XLA refuses" in message and "HSA_OVERRIDE_GFX_VERSION=10.3.0" in message
+
+
+def test_no_gpu_is_explained(amd, root):
+    assert re.search("No visible GPU devices.*no AMD GPU", amd.error("run", *MLP))
+    amd.prefix = on_machine(machine(root, "gfx942"))
+    message = amd.error("devices", HIPMOCK_GPUS="gfx942", HIP_VISIBLE_DEVICES="5")
+    assert "[mask-hides-all]" in message and message.endswith("unset HIP_VISIBLE_DEVICES")
+
+
+def test_the_probe_sees_that_kernels_do_not_execute(amd, root, tmp_path):
+    amd.prefix = on_machine(machine(root, "gfx942"))
+    assert list(amd.findings(HIPMOCK_GPUS="gfx942")) == ["probe-wrong-numbers"]
+    assert max(map(int, re.findall(r"malloc \w+ (\d+)", (tmp_path / "hip.log").read_text()))) < 1 << 30
+
+
+def test_a_solver_call_is_named(amd, programs, tmp_path):
+    np.save(tmp_path / "x.npy", np.eye(3, dtype=np.float32))
+    assert "solver calls" in amd.error("run", programs / "cholesky", "--input", "x.npy", HIPMOCK_GPUS="gfx942")
+
+
+def test_a_bare_dlopen_of_the_current_plugin_fails(rocstrap, amd_environments):
+    (entry,) = [e for e in rocstrap.json("list", **amd_environments["10.1.0"])["environments"] if e["rocm"] == "10.1.0"]
+    bare = rocstrap.directory / "bare"
+    shutil.copytree(entry["prefix"], bare, copy_function=os.link, ignore=lambda *_: ["rocm"])
+    with pytest.raises(OSError, match="librocm_sysdeps"):
+        ctypes.CDLL(bare / "jax_plugins/xla_rocm10/xla_rocm_plugin.so")
+
+
+@pytest.fixture(scope="module")
+def alone(amd_index, amd_environments):
+    """The variables that select an environment with only the plugin of 0.12.0."""
+    rocstrap = Rocstrap(amd_environments["10.1.0"]["ROCSTRAP_HOME"].parent)
+    result = rocstrap.json("install", "--plugin-only", "--rocm=10", "--no-sync", "--index-url", amd_index.url)
+    return {"ROCSTRAP_HOME": rocstrap.home, "ROCSTRAP_ENV": result["id"]}
+
+
+def llvm(tool, *words):
+    return subprocess.run([CONDA_ROCM / "bin" / tool, *words], text=True, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("name", ["elementwise", "reduction", "matrix", "mlp"])
+def test_compiles_with_the_plugin_alone(rocstrap, alone, programs, tmp_path, name):
+    result = rocstrap.json(
+        "compile", programs / name, "-o", "out", "--target", "gfx942, GFX1100", "--dump-kernels", "k", **alone
+    )
+    assert not result["autotuned"] and [entry["target"] for entry in result["targets"]] == ["gfx942", "gfx1100"]
+    for entry in result["targets"]:
+        objects = sorted((tmp_path / "k" / entry["target"]).iterdir())
+        assert objects and {path.stem for path in objects} == set(entry["kernels"]) and entry["memory_bytes"] > 0
+        for path in objects:
+            assert re.search(f"EM_AMDGPU.*Flags:[^\n]*{entry['target']}", llvm("llvm-readelf", "-h", path), re.S)
+            assert re.search(f"<{path.stem}>:.*s_endpgm", llvm("llvm-objdump", "-d", path), re.S)
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_a_compiled_file_loads_and_launches(rocstrap, alone, amd_environments, tmp_path):
+    no_graphs = "--option", "xla_gpu_enable_command_buffer="
+    (made,) = rocstrap.json("compile", MLP[0], "-o", "mlp.bin", "--target", "gfx942", *no_graphs, **alone)["targets"]
+    rocstrap.env |= {**amd_environments["10.1.0"], "HIPMOCK_LOG": "hip.log", "HIPMOCK_GPUS": "gfx942:sramecc+:xnack-"}
+    words = "run", "mlp.bin", *MLP[1:]
+    assert "compiled again" not in rocstrap(*words).stderr
+    assert {kernel for _, kernel in launches(tmp_path)} == set(made["kernels"])
+    other_mode = {"HIPMOCK_GPUS": "gfx942:sramecc+:xnack+", "XLA_FLAGS": MOCK_XLA_FLAGS}
+    assert "compiled again" in rocstrap(*words, **other_mode).stderr
+    assert "compiled for gfx942, and the target here is gfx1100" in rocstrap.error(*words, HIPMOCK_GPUS="gfx1100")
+    assert "another plugin" in rocstrap.error(*words, **amd_environments["7.14.0"])
+    rocstrap("devices", "--save-target", "gpu.txt", **other_mode)
+    rocstrap("compile", MLP[0], "-o", "mlp.bin", "--target-config", "gpu.txt", *no_graphs, **alone)
+    assert "compiled again" not in rocstrap(*words, **other_mode).stderr
+
+
+def test_every_description_is_accepted(rocstrap, alone, programs):
+    targets = re.findall(r"gfx\w+", rocstrap.error("compile", "x", "-o", "x", "--target", "gfx9999").split("\n")[1])
+    assert (
+        len(rocstrap.json("compile", programs / "elementwise", "-o", "x", "--target", *targets, **alone)["targets"])
+        == 15
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "options"),
+    [("convolution", "gfx942", []), ("bf16", "gfx1030", []), ("bf16", "gfx908", ["--option=xla_gpu_autotune_level=0"])],
+)
+def test_what_fails_has_a_way_forward_that_works(rocstrap, alone, programs, name, target, options):
+    words = "compile", programs / name, "-o", "out", "--target", target, *options
+    message = rocstrap(*words, status=1, **alone).stderr
+    assert f"for {target}" in message and "0x" not in message and len(message.splitlines()) < 6
+    rocstrap(*words, *(f"--option={option}" for option in re.findall(r"--option ([\w=]+)", message)), **alone)
+
+
+def test_the_inert_library_never_serves_a_client(rocstrap, alone, tmp_path):
+    (plugin,) = [
+        e["plugin"] for e in rocstrap.json("list", **alone)["environments"] if e["id"] == alone["ROCSTRAP_ENV"]
+    ]
+    dynamic = subprocess.run(["readelf", "-d", plugin], text=True, capture_output=True).stdout
+    names = re.findall(r"NEEDED.*\[(lib(?:roc|rccl|hsa|hip|MIO|amd).*)\]", dynamic)
+    write(tmp_path, {f"fake/lib/{name}": f"-> {rocstrap.program.parent}/librocstrap-inert.so" for name in names})
+    assert "can only compile" in rocstrap.error(
+        "devices", "--rocm-path", "fake", LD_LIBRARY_PATH=tmp_path / "fake/lib", **alone
+    )
+
+
+def test_the_old_plugin_compiles_through_a_view_of_debians_rocm(rocstrap, programs, tmp_path):
+    plugin = zipfile.ZipFile(real_wheel("jax_rocm60_pjrt")).extract(
+        "jax_plugins/xla_rocm60/xla_rocm_plugin.so", tmp_path
+    )
+    words = "compile", programs / "elementwise", "-o", "out", "--target", "gfx90a", "--plugin", plugin
+    # On its own: a preloaded setenv() drops the paths that rocstrap sets, which leaves ROCM_PATH=/usr.
+    source = '#include <string.h>\n#include <stdlib.h>\nint setenv(const char *n, const char *v, int o) { char *s = malloc(9999); strcat(strcat(strcpy(s, n), "="), v); return strstr(n, "_PATH") ? 0 : putenv(s); }'
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "keep.so"], input=source.encode(), check=True
+    )
+    assert "bitcode module not found" in rocstrap.error(*words, LD_PRELOAD=tmp_path / "keep.so", ROCM_PATH="/usr")
+    assert rocstrap.json(*words, "--rocm-path", "/usr")["targets"][0]["kernels"]
+    shutil.rmtree(tmp_path / "jax_plugins")

@@ -1,0 +1,192 @@
+/* Our declarations against the header in OpenXLA's CPU wheel. It passes by compiling; tests/e2e/test_project.py does
+ * that. */
+#include "pjrt/abi.h"
+
+#include <pjrt_c_api.h>
+#include <rocstrap.h>
+
+#define SAME(a, b) _Static_assert((long)(a) == (long)(b), #a " differs from " #b)
+#define SLOT(ours, theirs) \
+	SAME(offsetof(struct pjrt_api, slots) + sizeof(void *) * PJRT_##ours, offsetof(PJRT_Api, PJRT_##theirs))
+#define FIELD(ours, field, theirs, their_field) \
+	SAME(offsetof(struct pjrt_##ours, field), offsetof(struct PJRT_##theirs, their_field))
+#define TYPE(name) SAME(ROCSTRAP_##name, PJRT_Buffer_Type_##name)
+/* A call that we make through struct pjrt_query. */
+#define TAKES(ours, theirs, handle_field) \
+	SLOT(ours, theirs); \
+	FIELD(query, handle, theirs##_Args, handle_field)
+#define GIVES(ours, theirs, handle_field, result) \
+	TAKES(ours, theirs, handle_field); \
+	FIELD(query, pointer, theirs##_Args, result)
+#define GIVES_SPAN(ours, theirs, handle_field, result, length) \
+	GIVES(ours, theirs, handle_field, result); \
+	FIELD(query, count, theirs##_Args, length)
+
+FIELD(api, major, Api, pjrt_api_version.major_version);
+FIELD(api, minor, Api, pjrt_api_version.minor_version);
+
+TAKES(ERROR_DESTROY, Error_Destroy, error);
+GIVES_SPAN(ERROR_MESSAGE, Error_Message, error, message, message_size);
+SLOT(PLUGIN_INITIALIZE, Plugin_Initialize);
+TAKES(EVENT_DESTROY, Event_Destroy, event);
+GIVES(EVENT_IS_READY, Event_IsReady, event, is_ready);
+TAKES(EVENT_AWAIT, Event_Await, event);
+TAKES(CLIENT_DESTROY, Client_Destroy, client);
+GIVES_SPAN(CLIENT_PLATFORM_NAME, Client_PlatformName, client, platform_name, platform_name_size);
+GIVES_SPAN(CLIENT_PLATFORM_VERSION, Client_PlatformVersion, client, platform_version, platform_version_size);
+GIVES_SPAN(CLIENT_ADDRESSABLE_DEVICES, Client_AddressableDevices, client, addressable_devices, num_addressable_devices);
+GIVES(CLIENT_TOPOLOGY_DESCRIPTION, Client_TopologyDescription, client, topology);
+GIVES(DEVICE_DESCRIPTION_ID, DeviceDescription_Id, device_description, id);
+GIVES_SPAN(DEVICE_DESCRIPTION_KIND, DeviceDescription_Kind, device_description, device_kind, device_kind_size);
+GIVES(DEVICE_GET_DESCRIPTION, Device_GetDescription, device, device_description);
+TAKES(EXECUTABLE_DESTROY, Executable_Destroy, executable);
+GIVES(EXECUTABLE_NUM_OUTPUTS, Executable_NumOutputs, executable, num_outputs);
+GIVES(EXECUTABLE_OPTIMIZED_PROGRAM, Executable_OptimizedProgram, executable, program);
+TAKES(LOADED_EXECUTABLE_DESTROY, LoadedExecutable_Destroy, executable);
+GIVES(LOADED_EXECUTABLE_GET_EXECUTABLE, LoadedExecutable_GetExecutable, loaded_executable, executable);
+GIVES_SPAN(LOADED_EXECUTABLE_ADDRESSABLE_DEVICES, LoadedExecutable_AddressableDevices, executable, addressable_devices,
+	   num_addressable_devices);
+TAKES(BUFFER_DESTROY, Buffer_Destroy, buffer);
+GIVES(BUFFER_ELEMENT_TYPE, Buffer_ElementType, buffer, type);
+GIVES_SPAN(BUFFER_DIMENSIONS, Buffer_Dimensions, buffer, dims, num_dims);
+TAKES(TOPOLOGY_DESCRIPTION_DESTROY, TopologyDescription_Destroy, topology);
+GIVES_SPAN(TOPOLOGY_DESCRIPTION_ATTRIBUTES, TopologyDescription_Attributes, topology, attributes, num_attributes);
+
+SLOT(PLUGIN_ATTRIBUTES, Plugin_Attributes);
+FIELD(plugin_attributes, values, Plugin_Attributes_Args, attributes);
+FIELD(plugin_attributes, count, Plugin_Attributes_Args, num_attributes);
+
+SLOT(DEVICE_DESCRIPTION_ATTRIBUTES, DeviceDescription_Attributes);
+FIELD(device_attributes, description, DeviceDescription_Attributes_Args, device_description);
+FIELD(device_attributes, count, DeviceDescription_Attributes_Args, num_attributes);
+FIELD(device_attributes, values, DeviceDescription_Attributes_Args, attributes);
+
+SLOT(CLIENT_CREATE, Client_Create);
+FIELD(client_create, options, Client_Create_Args, create_options);
+FIELD(client_create, option_count, Client_Create_Args, num_options);
+FIELD(client_create, client, Client_Create_Args, client);
+
+SLOT(CLIENT_COMPILE, Client_Compile);
+FIELD(client_compile, client, Client_Compile_Args, client);
+FIELD(client_compile, program, Client_Compile_Args, program);
+FIELD(client_compile, options, Client_Compile_Args, compile_options);
+FIELD(client_compile, options_size, Client_Compile_Args, compile_options_size);
+FIELD(client_compile, loaded, Client_Compile_Args, executable);
+
+SLOT(CLIENT_BUFFER_FROM_HOST_BUFFER, Client_BufferFromHostBuffer);
+FIELD(upload, client, Client_BufferFromHostBuffer_Args, client);
+FIELD(upload, data, Client_BufferFromHostBuffer_Args, data);
+FIELD(upload, type, Client_BufferFromHostBuffer_Args, type);
+FIELD(upload, dims, Client_BufferFromHostBuffer_Args, dims);
+FIELD(upload, rank, Client_BufferFromHostBuffer_Args, num_dims);
+FIELD(upload, semantics, Client_BufferFromHostBuffer_Args, host_buffer_semantics);
+FIELD(upload, device, Client_BufferFromHostBuffer_Args, device);
+FIELD(upload, host_done, Client_BufferFromHostBuffer_Args, done_with_host_buffer);
+FIELD(upload, buffer, Client_BufferFromHostBuffer_Args, buffer);
+
+SLOT(BUFFER_TO_HOST_BUFFER, Buffer_ToHostBuffer);
+FIELD(download, buffer, Buffer_ToHostBuffer_Args, src);
+FIELD(download, layout, Buffer_ToHostBuffer_Args, host_layout);
+FIELD(download, data, Buffer_ToHostBuffer_Args, dst);
+FIELD(download, size, Buffer_ToHostBuffer_Args, dst_size);
+FIELD(download, event, Buffer_ToHostBuffer_Args, event);
+
+SLOT(LOADED_EXECUTABLE_EXECUTE, LoadedExecutable_Execute);
+FIELD(execute, loaded, LoadedExecutable_Execute_Args, executable);
+FIELD(execute, options, LoadedExecutable_Execute_Args, options);
+FIELD(execute, inputs, LoadedExecutable_Execute_Args, argument_lists);
+FIELD(execute, device_count, LoadedExecutable_Execute_Args, num_devices);
+FIELD(execute, input_count, LoadedExecutable_Execute_Args, num_args);
+FIELD(execute, outputs, LoadedExecutable_Execute_Args, output_lists);
+FIELD(execute, events, LoadedExecutable_Execute_Args, device_complete_events);
+FIELD(execute, single_device, LoadedExecutable_Execute_Args, execute_device);
+
+SLOT(EXECUTABLE_SERIALIZE, Executable_Serialize);
+FIELD(serialize, executable, Executable_Serialize_Args, executable);
+FIELD(serialize, data, Executable_Serialize_Args, serialized_bytes);
+FIELD(serialize, size, Executable_Serialize_Args, serialized_bytes_size);
+FIELD(serialize, owner, Executable_Serialize_Args, serialized_executable);
+FIELD(serialize, release, Executable_Serialize_Args, serialized_executable_deleter);
+
+SLOT(EXECUTABLE_DESERIALIZE_AND_LOAD, Executable_DeserializeAndLoad);
+FIELD(deserialize, client, Executable_DeserializeAndLoad_Args, client);
+FIELD(deserialize, data, Executable_DeserializeAndLoad_Args, serialized_executable);
+FIELD(deserialize, size, Executable_DeserializeAndLoad_Args, serialized_executable_size);
+FIELD(deserialize, loaded, Executable_DeserializeAndLoad_Args, loaded_executable);
+
+SLOT(TOPOLOGY_DESCRIPTION_CREATE, TopologyDescription_Create);
+FIELD(topology_create, name, TopologyDescription_Create_Args, topology_name);
+FIELD(topology_create, options, TopologyDescription_Create_Args, create_options);
+FIELD(topology_create, option_count, TopologyDescription_Create_Args, num_options);
+FIELD(topology_create, topology, TopologyDescription_Create_Args, topology);
+
+SLOT(COMPILE, Compile);
+FIELD(compile, topology, Compile_Args, topology);
+FIELD(compile, program, Compile_Args, program);
+FIELD(compile, options, Compile_Args, compile_options);
+FIELD(compile, options_size, Compile_Args, compile_options_size);
+FIELD(compile, client, Compile_Args, client);
+FIELD(compile, executable, Compile_Args, executable);
+
+SLOT(EXECUTABLE_GET_COMPILED_MEMORY_STATS, Executable_GetCompiledMemoryStats);
+FIELD(memory_stats, executable, Executable_GetCompiledMemoryStats_Args, executable);
+FIELD(memory_stats, arguments, Executable_GetCompiledMemoryStats_Args, argument_size_in_bytes);
+FIELD(memory_stats, outputs, Executable_GetCompiledMemoryStats_Args, output_size_in_bytes);
+FIELD(memory_stats, aliased, Executable_GetCompiledMemoryStats_Args, alias_size_in_bytes);
+FIELD(memory_stats, temporary, Executable_GetCompiledMemoryStats_Args, temp_size_in_bytes);
+
+FIELD(program, code, Program, code);
+FIELD(program, size, Program, code_size);
+FIELD(program, format, Program, format);
+FIELD(program, format_length, Program, format_size);
+
+FIELD(layout, tiled_head, Buffer_MemoryLayout, tiled);
+FIELD(layout, minor_to_major, Buffer_MemoryLayout, tiled.minor_to_major);
+FIELD(layout, rank, Buffer_MemoryLayout, tiled.minor_to_major_size);
+FIELD(layout, tile_count, Buffer_MemoryLayout, tiled.num_tiles);
+FIELD(layout, kind, Buffer_MemoryLayout, type);
+
+FIELD(value, name, NamedValue, name);
+FIELD(value, name_length, NamedValue, name_size);
+FIELD(value, type, NamedValue, type);
+FIELD(value, integer, NamedValue, int64_value);
+FIELD(value, count, NamedValue, value_size);
+
+SAME(sizeof(struct pjrt_value), sizeof(PJRT_NamedValue));
+SAME(PJRT_VALUE_STRING, PJRT_NamedValue_kString);
+SAME(PJRT_VALUE_INT, PJRT_NamedValue_kInt64);
+SAME(PJRT_VALUE_INTS, PJRT_NamedValue_kInt64List);
+SAME(PJRT_VALUE_FLOAT, PJRT_NamedValue_kFloat);
+SAME(PJRT_VALUE_BOOL, PJRT_NamedValue_kBool);
+SAME(0, PJRT_HostBufferSemantics_kImmutableOnlyDuringCall);
+SAME(0, PJRT_Buffer_MemoryLayout_Type_Tiled);
+
+TYPE(PRED);
+TYPE(S8);
+TYPE(S16);
+TYPE(S32);
+TYPE(S64);
+TYPE(U8);
+TYPE(U16);
+TYPE(U32);
+TYPE(U64);
+TYPE(F16);
+TYPE(F32);
+TYPE(F64);
+TYPE(BF16);
+TYPE(C64);
+TYPE(C128);
+TYPE(F8E5M2);
+TYPE(F8E4M3FN);
+TYPE(F8E4M3B11FNUZ);
+TYPE(F8E5M2FNUZ);
+TYPE(F8E4M3FNUZ);
+TYPE(S4);
+TYPE(U4);
+TYPE(TOKEN);
+TYPE(S2);
+TYPE(U2);
+TYPE(F8E4M3);
+TYPE(F8E3M4);
+TYPE(F8E8M0FNU);
+TYPE(F4E2M1FN);

@@ -1,0 +1,119 @@
+/* client_test PLUGIN: the public PJRT calls on the real CPU plugin. tests/e2e/test_run.py supplies it. */
+#include "unit/unit.h"
+
+#include <string.h>
+
+static const char twice[] = "func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {\n"
+			    "  %y = stablehlo.add %x, %x : tensor<3xf32>\n  return %y : tensor<3xf32>\n}";
+static const float start[] = { 1, 2, 3 };
+static const char *plugin_path;
+
+static int open_client(void **state)
+{
+	rocstrap_context *ctx;
+	rocstrap_runtime *runtime;
+	rocstrap_plugin *plugin;
+	rocstrap_values *options;
+
+	assert_ok(rocstrap_context_new(&ctx, &error));
+	assert_ok(rocstrap_context_set(ctx, "plugin", plugin_path, &error));
+	assert_ok(rocstrap_runtime_select(ctx, &runtime, &error));
+	rocstrap_context_free(ctx);
+	assert_ok(rocstrap_runtime_apply(runtime, &error));
+	assert_ok(rocstrap_plugin_load(runtime, &plugin, &error));
+	rocstrap_runtime_free(runtime);
+	assert_string_equal(rocstrap_plugin_path(plugin), plugin_path);
+	assert_int_equal(((const int *)rocstrap_plugin_api(plugin))[9], rocstrap_plugin_api_version(plugin));
+	assert_string_equal(rocstrap_values_get(rocstrap_plugin_attributes(plugin), "stablehlo_minimum_version"),
+			    "0,9,0");
+	assert_ok(rocstrap_values_new(&options, &error));
+	assert_ok(rocstrap_values_set_int(options, "cpu_device_count", 3, &error));
+	assert_ok(rocstrap_client_create(plugin, options, (rocstrap_client **)state, &error));
+	assert_int_equal(rocstrap_client_device_count(*state), 3);
+	rocstrap_values_free(options);
+	rocstrap_plugin_free(plugin);
+	return 0;
+}
+
+static rocstrap_buffer *upload(rocstrap_client *client, size_t device, int type)
+{
+	rocstrap_buffer *buffer = NULL;
+
+	assert_ok(rocstrap_buffer_upload(client, device, type, (int64_t[]){ 3 }, 1, start, sizeof start, &buffer,
+					 &error));
+	return buffer;
+}
+
+static void expect_scaled(rocstrap_buffer *buffer, float factor)
+{
+	float values[3];
+
+	assert_ok(rocstrap_buffer_download(buffer, values, sizeof values, &error));
+	assert_memory_equal(values, ((float[]){ factor, 2 * factor, 3 * factor }), sizeof values);
+	rocstrap_buffer_free(buffer);
+}
+
+static void asynchronous_calls_chain_after_the_client_is_released(void **state)
+{
+	rocstrap_buffer *value = upload(*state, 0, ROCSTRAP_F32), *next;
+	rocstrap_executable *executable;
+	rocstrap_event *done = NULL;
+
+	assert_ok(rocstrap_compile(*state, twice, strlen(twice), NULL, &executable, &error));
+	rocstrap_client_free(*state);
+	for (int i = 0; i < 10; i++) {
+		assert_ok(rocstrap_execute_async(executable, &value, 1, &next, 1, i == 9 ? &done : NULL, &error));
+		rocstrap_buffer_free(value);
+		value = next;
+	}
+	rocstrap_executable_free(executable);
+	assert_ok(rocstrap_event_wait(done, &error));
+	assert_true(rocstrap_event_ready(done));
+	rocstrap_event_free(done);
+	expect_scaled(value, 1024);
+}
+
+static void a_serialised_program_keeps_its_device_and_its_checks(void **state)
+{
+	rocstrap_buffer *right = upload(*state, 2, ROCSTRAP_F32), *integers = upload(*state, 2, ROCSTRAP_S32);
+	rocstrap_buffer *elsewhere = upload(*state, 0, ROCSTRAP_F32), *result;
+	rocstrap_executable *executable;
+	rocstrap_values *options;
+	size_t size;
+	void *data;
+
+	assert_ok(rocstrap_values_new(&options, &error));
+	assert_ok(rocstrap_values_set_int(options, "device", 2, &error));
+	assert_ok(rocstrap_compile(*state, twice, strlen(twice), options, &executable, &error));
+	assert_ok(rocstrap_executable_serialize(executable, &data, &size, &error));
+	rocstrap_executable_free(executable);
+	assert_fails(rocstrap_executable_load(*state, data, size - 1, &executable, &error), INTEGRITY, "truncated");
+	assert_ok(rocstrap_executable_load(*state, data, size, &executable, &error));
+	assert_int_equal(rocstrap_executable_device(executable, 0), 2);
+	assert_fails(rocstrap_execute(executable, &integers, 1, &result, 1, &error), ARGUMENT,
+		     "(%x) must be f32[3], and got s32[3]");
+	assert_fails(rocstrap_execute(executable, &elsewhere, 1, &result, 1, &error), ARGUMENT, "is on device 0");
+	assert_fails(rocstrap_execute(executable, &right, 0, &result, 1, &error), ARGUMENT, "takes 1 input");
+	assert_fails(rocstrap_execute(executable, &right, 1, &result, 0, &error), ARGUMENT, "room for 0");
+	assert_ok(rocstrap_execute(executable, &right, 1, &result, 1, &error));
+	assert_fails(rocstrap_buffer_download(result, data, 4, &error), ARGUMENT, "takes 12 bytes");
+	expect_scaled(result, 2);
+	rocstrap_free(data);
+	rocstrap_values_free(options);
+	rocstrap_buffer_free(right);
+	rocstrap_buffer_free(integers);
+	rocstrap_buffer_free(elsewhere);
+	rocstrap_executable_free(executable);
+	rocstrap_client_free(*state);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(asynchronous_calls_chain_after_the_client_is_released, open_client),
+		cmocka_unit_test_setup(a_serialised_program_keeps_its_device_and_its_checks, open_client),
+	};
+
+	plugin_path = argv[argc - 1];
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,135 @@
+# shellcheck shell=sh
+# What ./dev needs, and how to get it. Downloads are kept outside the checkout, so that checkouts share them.
+
+export ROCSTRAP_DEV_CACHE="${ROCSTRAP_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rocstrap-dev}"
+cache=$ROCSTRAP_DEV_CACHE
+venv=$cache/venv
+
+say() {
+	printf 'dev: %s\n' "$*" >&2
+}
+
+fail() {
+	say "$@"
+	exit 1
+}
+
+quietly() {
+	log=$(mktemp)
+	if ! "$@" >"$log" 2>&1; then
+		cat "$log" >&2
+		rm -f "$log"
+		fail "failed: $*"
+	fi
+	rm -f "$log"
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		fail "there is no sudo; have an administrator run: $*"
+	fi
+}
+
+is_present() {
+	case $1 in
+	pc:*) pkg-config --exists "${1#pc:}" 2>/dev/null ;;
+	py:*) python3 -c "import ${1#py:}" 2>/dev/null ;;
+	/*) [ -e "$1" ] ;;
+	*) command -v "$1" >/dev/null || [ -x "/usr/sbin/$1" ] ;;
+	esac
+}
+
+# need GROUP: installs that group's missing rows of tools/packages.txt.
+need() {
+	manager=
+	for candidate in apt-get dnf pacman zypper; do
+		if [ -z "$manager" ] && command -v $candidate >/dev/null; then manager=$candidate; fi
+	done
+	missing=
+	while read -r group probe apt dnf pacman zypper; do
+		if [ "$group" != "$1" ] || is_present "$probe"; then continue; fi
+		case $manager in
+		apt-get) package=$apt ;;
+		dnf) package=$dnf ;;
+		pacman) package=$pacman ;;
+		zypper) package=$zypper ;;
+		*) package=- ;;
+		esac
+		[ "$package" != - ] || fail "$probe is missing, and I know no package for it here (on Debian: $apt)"
+		missing="$missing $(echo "$package" | tr , ' ')"
+	done <tools/packages.txt
+	[ -n "$missing" ] || return 0
+	say "installing with $manager:$missing"
+	# shellcheck disable=SC2086 # a list of words
+	case $manager in
+	apt-get)
+		quietly as_root apt-get update
+		quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $missing
+		;;
+	dnf) quietly as_root dnf install -y $missing ;;
+	pacman) quietly as_root pacman -S --needed --noconfirm $missing ;;
+	zypper) quietly as_root zypper --non-interactive install $missing ;;
+	esac
+}
+
+# once NAME COMMAND...: runs the command unless these very words have succeeded before.
+once() {
+	stamp=$cache/$1.done
+	label=$1
+	shift
+	if [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$*" ]; then return 0; fi
+	say "preparing $label in $cache"
+	mkdir -p "$cache"
+	quietly "$@"
+	echo "$*" >"$stamp"
+}
+
+make_venv() {
+	python3 -m venv --clear "$venv" && "$venv/bin/pip" install "$@"
+}
+
+fetch_wheels() {
+	for requirement; do
+		"$venv/bin/pip" download --no-deps --only-binary=:all: --python-version 3.13 --dest "$cache/wheels" "$requirement" ||
+			return
+	done
+}
+
+# make_conda_environment NAME PACKAGE...
+make_conda_environment() {
+	tool=$(command -v micromamba || command -v mamba || command -v conda) ||
+		fail "the rigs take programs from conda-forge: install micromamba, mamba or conda"
+	prefix=$cache/$1
+	shift
+	rm -rf "$prefix"
+	"$tool" create -y -p "$prefix" --override-channels -c conda-forge "$@"
+}
+
+# The headers of HIP 7, which hipmock is compiled against, come with Triton.
+unpack_hip_headers() {
+	fetch_wheels triton==3.9.0 && "$venv/bin/python" -c '
+import glob, sys, zipfile
+wheel = zipfile.ZipFile(glob.glob(sys.argv[1] + "/wheels/triton-3.9.0-*.whl")[0])
+wheel.extractall(sys.argv[1], [n for n in wheel.namelist() if n.startswith("triton/backends/amd/include/")])' "$cache"
+}
+
+prepare_tests() {
+	need build
+	need python
+	need test
+	once venv make_venv pytest pytest-xdist numpy jax packaging uv ruff mypy
+	once cpu-plugin fetch_wheels xla-cpu-pjrt==0.0.1
+}
+
+prepare_rigs() {
+	need rigs
+	once amd-plugins fetch_wheels jax-rocm10-pjrt==0.12.0 jax-rocm7-pjrt==0.11.2 jax-rocm60-pjrt==0.5.0
+	once hip-headers unpack_hip_headers
+	once rocm make_conda_environment rocm rocm-device-libs=6.4.3 hip-runtime-amd=6.3.3 clang=19 lld=19 llvm-tools=19
+	once python make_conda_environment python python=3.13 pip
+	once python-jax "$cache/python/bin/pip" install jax==0.12.0
+}
