@@ -87,6 +87,7 @@ helper_sources = files(
   'install/resolve.c',
   'install/spool.c',
   'install/stored_wheel.c',
+  'install/threads.c',
   'install/unpack_tar.c',
   'install/unpack_wheel.c',
   'install/url.c',

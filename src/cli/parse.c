@@ -43,7 +43,7 @@ const struct flag selection_flags[] = {
 	{ "devel", NULL, "Add headers, CMake files and link libraries", 0, NULL },
 	{ "lock", "FILE", "Take exactly what FILE lists if it exists; install otherwise writes it", 0, NULL },
 	{ "offline", NULL, "Use no network", 0, NULL },
-	{ "connections", "N", "Download over N connections (default: 12)", 0, NULL },
+	{ "connections", "N", "Download over N connections (default: 16)", 0, NULL },
 	{ "timeout", "SECONDS", "Give up on a connection that stalls this long (default: 30)", 0, NULL },
 	{ "quiet", NULL, "Print no progress and no notes", 'q', NULL },
 	{ 0 },

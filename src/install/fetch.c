@@ -66,6 +66,8 @@ static void *hash_spool(void *user)
 	EVP_MD_CTX *hash = EVP_MD_CTX_new();
 	struct item *item = user;
 
+	if (!item->fetch->save_in)
+		unpack_yield_to_giants();
 	if (hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL))
 		hash_blocks(item, hash, &item->hash_error);
 	else

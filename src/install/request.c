@@ -8,7 +8,7 @@
 
 enum {
 	DEFAULT_TIMEOUT = 30,
-	DEFAULT_CONNECTIONS = 12,
+	DEFAULT_CONNECTIONS = 16,
 };
 
 bool request_has(const struct request *request, const char *flag)

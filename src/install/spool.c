@@ -139,9 +139,6 @@ int spool_set_size(struct spool *spool, uint64_t size, const char *validator, ro
 	snprintf(header.validator, sizeof header.validator, "%s", validator);
 	if (file_write_at(spool->state_fd, &header, sizeof header, 0) < 0)
 		return error_from_errno(err, errno, "cannot save the download");
-	/* Only a hint, which makes the writes cheaper. */
-	if (size)
-		fallocate(spool->fd, 0, 0, (off_t)size);
 	pthread_mutex_lock(&spool->mutex);
 	memcpy(spool->validator, header.validator, sizeof header.validator);
 	spool->size = size;

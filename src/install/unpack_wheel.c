@@ -1,22 +1,22 @@
 #include "base/file.h"
 #include "install/record.h"
+#include "install/threads.h"
 #include "install/unpack.h"
 #include "install/zip.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
-#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
-	THREADS_MAX = 8,
 	RECORD_MAX = 256 << 20,
 	PREALLOCATE_FROM = 256 << 10,
 	WRITE_BACK_STEP = 8 << 20,
 	BLOCK_OVERHEAD = 4096,
+	GIANT = 128 << 20,
 };
 
 struct unpacker {
@@ -24,7 +24,7 @@ struct unpacker {
 	struct zip_source source;
 	struct zip zip;
 	int root_fd;
-	atomic_size_t next;
+	atomic_size_t next[2]; /* among the ordinary members, and among the giants */
 	pthread_mutex_t mutex;
 	rocstrap_error *error;
 };
@@ -76,21 +76,28 @@ static int extract_member(struct unpacker *unpacker, struct zip_inflater *inflat
 		fallocate(fd, 0, 0, (off_t)member->size);
 	if (zip_extract(inflater, &unpacker->source, member, write_out, &output, err) < 0)
 		return -1;
+	if (output.durable && member->size >= PREALLOCATE_FROM)
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 	fd = -1;
 	/* NFS reports a full disk only now. */
 	return close(output.fd) < 0 ? error_from_errno(err, errno, "cannot write %s", member->name) : 0;
 }
 
-static void *extract_members(void *user)
+void unpack_yield_to_giants(void)
+{
+	/* On Linux this applies to the calling thread alone. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
+}
+
+static void extract_class(struct unpacker *unpacker, bool giants)
 {
 	struct zip_inflater *inflater = zip_inflater_new();
-	struct unpacker *unpacker = user;
 	AUTO_ERROR *error = NULL;
 
 	if (!inflater)
 		error_store_no_memory(&error);
-	for (size_t i; !error && (i = unpacker->next++) < unpacker->zip.count;)
-		if (!unpacker->zip.members[i].directory)
+	for (size_t i; !error && (i = unpacker->next[giants]++) < unpacker->zip.count;)
+		if (!unpacker->zip.members[i].directory && (unpacker->zip.members[i].size >= GIANT) == giants)
 			extract_member(unpacker, inflater, &unpacker->zip.members[i], &error);
 	free(inflater);
 	if (error) {
@@ -99,23 +106,14 @@ static void *extract_members(void *user)
 		pthread_mutex_unlock(&unpacker->mutex);
 		spool_abandon(unpacker->source.user);
 	}
-	return NULL;
 }
 
-static int extract_in_parallel(struct unpacker *unpacker, rocstrap_error **err)
+static void *extract_in_background(void *unpacker)
 {
-	pthread_t threads[THREADS_MAX];
-	size_t count = 0, wanted;
-	cpu_set_t cores;
-
-	wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? MIN(CPU_COUNT(&cores), THREADS_MAX) : THREADS_MAX;
-	while (count + 1 < MIN(wanted, unpacker->zip.count) &&
-	       pthread_create(&threads[count], NULL, extract_members, unpacker) == 0)
-		count++;
-	extract_members(unpacker);
-	while (count)
-		pthread_join(threads[--count], NULL);
-	return unpacker->error ? error_move(err, &unpacker->error) : 0;
+	extract_class(unpacker, true);
+	unpack_yield_to_giants();
+	extract_class(unpacker, false);
+	return NULL;
 }
 
 static int make_directories(const struct zip *zip, const char *root, rocstrap_error **err)
@@ -181,5 +179,7 @@ int unpack_wheel(struct job *job, struct spool *spool, const char *directory, ui
 		return error_from_errno(err, errno, "cannot open %s", root);
 	unpacker.source.read = spool_read;
 	*unpacked = unpacker.zip.unpacked;
-	return extract_in_parallel(&unpacker, err) < 0 ? -1 : write_record(&unpacker, directory, err);
+	if (threads_run(extract_in_background, &unpacker, unpacker.zip.count, err) < 0)
+		return -1;
+	return unpacker.error ? error_move(err, &unpacker.error) : write_record(&unpacker, directory, err);
 }
