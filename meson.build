@@ -54,9 +54,16 @@ endforeach
 subdir('src')
 
 core = static_library('core', library_sources, include_directories: includes, dependencies: libc, pic: true)
+embedded = custom_target(
+  'resources.c',
+  input: resources,
+  output: 'resources.c',
+  command: [find_program('tools/embed'), '@OUTPUT@', '@INPUT@'],
+)
 helper_core = static_library(
   'helper-core',
   helper_sources,
+  embedded,
   include_directories: includes,
   dependencies: helper_libraries,
 )

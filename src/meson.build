@@ -88,14 +88,28 @@ helper_sources = files(
   'install/spool.c',
   'install/stored_wheel.c',
   'install/threads.c',
+  'install/tree.c',
   'install/unpack_tar.c',
   'install/unpack_wheel.c',
   'install/url.c',
+  'install/venv.c',
+  'install/venv_links.c',
   'install/verify.c',
   'install/version.c',
   'install/wheel.c',
   'install/zip_directory.c',
   'install/zip_extract.c',
+  'ship/gzip_writer.c',
+  'ship/julia_artifacts.c',
+  'ship/julia_package.c',
+  'ship/julia_version.c',
+  'ship/tarball.c',
+)
+
+resources = files(
+  'resources/artifact_package.jl',
+  'resources/platform_augmentation.jl',
+  'resources/select_artifacts.jl',
 )
 
 cli_sources = files(
@@ -126,6 +140,7 @@ cli_sources = files(
 )
 
 helper_cli_sources = files(
+  'cli/export.c',
   'cli/gc.c',
   'cli/install.c',
   'cli/mirror.c',

@@ -131,5 +131,8 @@ prepare_rigs() {
 	once hip-headers unpack_hip_headers
 	once rocm make_conda_environment rocm rocm-device-libs=6.4.3 hip-runtime-amd=6.3.3 clang=19 lld=19 llvm-tools=19
 	once python make_conda_environment python python=3.13 pip
+	once julia make_conda_environment julia julia=1.12
+	once kernels fetch_wheels jax-rocm10-plugin==0.12.0
+	once jax-wheels "$cache/python/bin/pip" download --dest "$cache/jax-wheels" jax==0.12.0
 	once python-jax "$cache/python/bin/pip" install jax==0.12.0
 }

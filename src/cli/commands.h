@@ -22,6 +22,7 @@
 	HELPER("verify", verify_command, "Check an environment's files against their hashes") \
 	HELPER("gc", gc_command, "Free what no environment uses") \
 	HELPER("mirror", mirror_command, "Save what install would fetch, for machines with no network") \
+	HELPER("export", export_command, "Write Julia artifacts, and a package that selects among them") \
 	OWN("probe", probe_command, NULL) \
 	OWN("compile-child", compile_child_command, NULL)
 /* clang-format on */

@@ -3,6 +3,23 @@
 #include "cli/commands.h"
 #include "cli/install_result.h"
 #include "cli/progress_bar.h"
+#include "store/runtime.h"
+
+/* Python loads the plugin without us, so nothing hides a GPU that would break it. */
+static void warn_of_unusable_gpus(struct cli *cli, const char *id)
+{
+	rocstrap_listener listener = cli->ctx->listener;
+	AUTO_RUNTIME *runtime = NULL;
+	variable_list variables = { 0 };
+
+	cli->ctx->listener = NULL;
+	if (rocstrap_context_set(cli->ctx, "env", id, NULL) == 0 && rocstrap_runtime_select(cli->ctx, &runtime, NULL) == 0)
+		runtime_variables(runtime, cli->pool, &variables, NULL);
+	cli->ctx->listener = listener;
+	FOR_EACH(variable, variables)
+		if (text_equal(variable->name, "ROCR_VISIBLE_DEVICES"))
+			context_notify(cli->ctx, ROCSTRAP_WARNING, "JAX also sees a GPU that it cannot use; if that fails, set %s=%s or use `rocstrap exec`", variable->name, variable->value);
+}
 
 static int run(struct cli *cli, rocstrap_error **err)
 {
@@ -18,6 +35,8 @@ static int run(struct cli *cli, rocstrap_error **err)
 	progress_bar_clear(&bar);
 	if (outcome < 0)
 		return -1;
+	if (cli_flag(cli, "venv") && result.environment.id)
+		warn_of_unusable_gpus(cli, result.environment.id);
 	if (cli->report_fd >= 0) {
 		report_send(cli->report_fd, "done", result.environment.id, NULL);
 		return 0;

@@ -8,6 +8,7 @@ enum {
 };
 
 const struct flag install_flags[] = {
+	{ "venv", "DIR", "Also install JAX into this Python environment, linked to this ROCm", 0, NULL },
 	{ "upgrade", NULL, "Resolve again and rewrite the lock", 0, NULL },
 	{ "dry-run", NULL, "Say what would be installed, and change nothing", 'n', NULL },
 	{ "no-sync", NULL, "Do not wait for the disk", 0, NULL },

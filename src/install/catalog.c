@@ -78,7 +78,7 @@ static bool runs_here(struct catalog *catalog, const struct wheel *wheel)
 	const char *glibc = gnu_get_libc_version();
 	int floor = wheel_glibc_floor(pool, wheel);
 
-	if (!strstr(wheel->python_tag, "py3") || !text_equal(wheel->abi_tag, "none"))
+	if (!catalog->any_python && (!strstr(wheel->python_tag, "py3") || !text_equal(wheel->abi_tag, "none")))
 		return false;
 	if (catalog->request->windows)
 		return strstr(wheel->platform_tag, "win_amd64") != NULL;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "install/spool.h"
 #include "install/stored_wheel.h"
+#include "install/venv.h"
 #include "rocm/layout.h"
 
 #include <unistd.h>
@@ -10,11 +11,16 @@
 int collect_remove(const struct job *job, const char *id, rocstrap_error **err)
 {
 	static const char *const pointers[] = { "current", "previous" };
+	string_list users;
 	AUTO_CLOSE int lock = -1;
 	AUTO_POOL(pool);
 
 	if (store_lock(job, &lock, err) < 0)
 		return -1;
+	users = venv_users(pool, job->home, id);
+	if (users.count)
+		return error_set(err, CONFLICT, "Delete that, or link it to another environment with `rocstrap install --venv`.",
+				 "environment %s is in use by the Python environment %s", id, list_join(pool, &users, " and "));
 	for (size_t i = 0; i < COUNT_OF(pointers); i++)
 		if (text_equal(store_pointer(pool, job->home, pointers[i]), id))
 			unlink(path_join(pool, job->home, pointers[i]));

@@ -4,6 +4,7 @@
 #include "install/assemble.h"
 #include "install/catalog.h"
 #include "install/stored_wheel.h"
+#include "install/venv.h"
 #include "install/verify.h"
 #include "pjrt/preload.h"
 #include "rocm/layout.h"
@@ -290,9 +291,17 @@ int install_run(struct request *request, struct progress progress, struct instal
 	struct fetch fetch = {
 		.request = request, .job = &job, .progress = progress, .revalidate = request_has(request, "upgrade")
 	};
+	const char *python = config_get(&request->settings, "venv");
+	struct venv *venv = pool_alloc(request->pool, sizeof *venv);
 	bool locked;
 
 	*result = (struct installation){ 0 };
+	if (!venv)
+		return error_no_memory(err);
+	if (python && venv_open(request, python, venv, err) < 0)
+		return -1;
+	request->judge = python ? venv_judge : NULL;
+	request->judge_data = venv;
 	if (install_plan(request, &result->plan, &locked, err) < 0)
 		return -1;
 	if (request_has(request, "dry-run"))
@@ -300,6 +309,8 @@ int install_run(struct request *request, struct progress progress, struct instal
 	if (job_open(request->ctx, request->pool, !request_has(request, "no-sync"), &job, err) < 0 ||
 	    (request->system ? realize_fitting_plugin(&fetch, result, locked, err)
 			     : realize_environment(&fetch, result, err)) < 0)
+		return -1;
+	if (python && venv_install(venv, &fetch, &result->plan, &result->environment, err) < 0)
 		return -1;
 	if (lock && !locked) {
 		const char *real = fs_realpath(HOST_FS(request->pool), lock);

@@ -92,7 +92,7 @@ int request_read(rocstrap_context *ctx, struct pool *pool, const keyvalue_list *
 		 rocstrap_error **err)
 {
 	string_list lists = keyvalue_all(pool, flags, "gfx");
-	const char *backend, *platform;
+	const char *backend;
 
 	*request = (struct request){ .pool = pool, .ctx = ctx };
 	if (config_read(ctx, pool, &request->settings, err) < 0)
@@ -107,11 +107,9 @@ int request_read(rocstrap_context *ctx, struct pool *pool, const keyvalue_list *
 				       .ca_file = config_get(&request->settings, "ca-file"),
 				       .timeout = DEFAULT_TIMEOUT,
 				       .connections = DEFAULT_CONNECTIONS };
-	if (read_choice(request, "backend", "rocm, cpu", &backend, err) < 0 ||
-	    read_choice(request, "platform", "linux, windows", &platform, err) < 0)
+	if (read_choice(request, "backend", "rocm, cpu", &backend, err) < 0)
 		return -1;
 	request->cpu = text_equal(backend, "cpu");
-	request->windows = text_equal(platform, "windows");
 	request->plugin_only = request_has(request, "plugin-only") && !request->cpu;
 	request->devel = request_has(request, "devel");
 	if (request->devel && (request->cpu || request->plugin_only))

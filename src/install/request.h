@@ -3,7 +3,7 @@
 
 #include "base/keyvalue.h"
 #include "install/http.h"
-#include "install/version.h"
+#include "install/wheel.h"
 #include "rocm/rocm.h"
 
 struct request {
@@ -13,13 +13,17 @@ struct request {
 	struct http http;
 	const char *scratch; /* a temporary directory, made on first use */
 
-	bool cpu, plugin_only, sdk_only, devel, windows;
+	bool cpu, plugin_only, core_only, devel, windows;
 	const char *channel; /* NULL if none was named */
 	const char *index_url, *python_index, *tarballs;
 	const struct version *rocm, *jax; /* NULL for the newest */
 	string_list targets;
 	const rocstrap_rocm *system; /* the install that a lone plugin must fit */
 	string_list rejected;        /* file names of plugins that turned out not to */
+
+	/* Optional: a last say on each plugin that would be chosen. It objects by setting *objection. */
+	int (*judge)(void *user, const struct wheel *plugin, const char **objection, rocstrap_error **err);
+	void *judge_data;
 };
 
 #define AUTO_REQUEST(name) __attribute__((cleanup(request_release))) struct request name = { 0 }

@@ -15,8 +15,8 @@ struct resolver {
 	source_list python;  /* empty if pip or uv stands in for it */
 	offer_list via_tool; /* what they have found so far, newest first */
 	string_list exhausted;
-	bool finals_only;
-	string_list lines; /* what does exist */
+	string_list objections;
+	bool finals_only; string_list lines; /* what does exist */
 };
 
 struct choice {
@@ -99,6 +99,8 @@ static int first_suitable(struct resolver *resolver, const offer_list *plugins, 
 
 	*chosen = NULL;
 	FOR_EACH(plugin, *plugins) {
+		const char *objection = NULL;
+
 		if ((major && wheel_plugin_major(*plugin) != major) ||
 		    !version_matches(request->jax, &(*plugin)->version) ||
 		    (finals_only && !version_is_final(&(*plugin)->version)) ||
@@ -106,10 +108,16 @@ static int first_suitable(struct resolver *resolver, const offer_list *plugins, 
 			continue;
 		if (built_for_read(&resolver->request->http, *plugin, err) < 0)
 			return -1;
-		if (built_for_suits(resolver, *plugin, sdk)) {
+		if (!built_for_suits(resolver, *plugin, sdk))
+			continue;
+		if (request->judge && request->judge(request->judge_data, *plugin, &objection, err) < 0)
+			return -1;
+		if (!objection) {
 			*chosen = *plugin;
 			break;
 		}
+		list_add(resolver->pool, &resolver->request->rejected, (*plugin)->filename);
+		list_add(resolver->pool, &resolver->objections, objection);
 	}
 	return 0;
 }
@@ -246,12 +254,14 @@ static int complete_sdk(struct resolver *resolver, const struct source *source, 
 	offer_list plugins = { 0 };
 
 	ARRAY_ADD(resolver->pool, &choice->wheels, *choice->core);
+	if (request->core_only)
+		return 0;
 	if (!choice->core->tarball &&
 	    (add_libraries(resolver, source, choice, lacking, err) < 0 ||
 	     (request->devel && add_part(resolver, source, "rocm-sdk-devel", choice, lacking, err) < 0)))
 		return -1;
 	/* No plugin is built for Windows. */
-	if (lacking->count || request->windows || request->sdk_only)
+	if (lacking->count || request->windows)
 		return 0;
 	if (text_equal(request->channel, "pypi")) {
 		if (plugin_from_python_index(resolver, sdk, &choice->plugin, err) < 0)
@@ -429,6 +439,9 @@ static int explain_nothing(struct resolver *resolver, rocstrap_error **err)
 		remedy = "Releases before 7.9 come only as system packages. Install one, then run `rocstrap install "
 			 "--plugin-only`.";
 	}
+	if (resolver->objections.count)
+		remedy = "Use a Python that this release supports, or choose another with --jax.";
+	list_extend(pool, &resolver->lines, resolver->objections);
 	FOR_EACH(remark, resolver->catalog.remarks)
 		if (remark < resolver->catalog.remarks.items + LISTED_MAX)
 			list_add(pool, &resolver->lines, *remark);
@@ -462,6 +475,8 @@ int plan_resolve(struct request *request, struct plan *plan, rocstrap_error **er
 		return -1;
 	if (!best.core && !best.plugin)
 		return explain_nothing(&resolver, err);
+	FOR_EACH(objection, resolver.objections)
+		context_notify(request->ctx, ROCSTRAP_NOTE, "passing over a newer plugin: %.*s", (int)strcspn(*objection, "\n"), *objection);
 	*plan = (struct plan){ .backend = request->cpu ? "cpu" : "rocm", .wheels = best.wheels };
 	if (best.plugin)
 		ARRAY_ADD(request->pool, &plan->wheels, *best.plugin);

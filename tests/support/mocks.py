@@ -43,8 +43,8 @@ def imports(plugin):
     host, found = ctypes.CDLL("libstdc++.so.6"), {name: {} for name in needed}
     undefined = re.findall(r"GLOBAL +DEFAULT +UND ([^@\s]+)(?:@(\S+) \((\d+)\))?", readelf("--dyn-syms"))
     for symbol, version, index in undefined:
-        name = owner[index] if version else needed[0]
-        if name in found and (version or not hasattr(host, symbol)):
+        name = owner[index] if version else next(iter(needed), None)
+        if name in found and (version or not (hasattr(host, symbol) or symbol.lstrip("_").startswith("Py"))):
             found[name].setdefault(version, []).append(symbol)
     return found
 
@@ -72,11 +72,23 @@ def folder_of(name):
     return "_rocm_sdk_libraries/lib" if re.search("blas|fft|solver|MIOpen|rccl", name) else "_rocm_sdk_core/lib"
 
 
-def stand_in_sdk(plugin_wheel, version, targets):
+def imports_of_wheels(paths, directory):
+    wanted = {}
+    for path in paths:
+        with zipfile.ZipFile(path) as archive:
+            for member in (name for name in archive.namelist() if name.endswith(".so")):
+                for name, versions in imports(archive.extract(member, directory)).items():
+                    for version, symbols in versions.items():
+                        wanted.setdefault(name, {}).setdefault(version, set()).update(symbols)
+                    wanted.setdefault(name, {})
+    return wanted
+
+
+def stand_in_sdk(plugin_wheel, version, targets, *other_wheels):
     """SDK wheels with the names, symbols and versions that the plugin asks for. HIP is hipmock; the rest only fails."""
-    with tempfile.TemporaryDirectory() as name, zipfile.ZipFile(plugin_wheel) as archive:
+    with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        wanted = imports(archive.extract(next(n for n in archive.namelist() if n.endswith(".so")), root))
+        wanted = imports_of_wheels([plugin_wheel, *other_wheels], root)
         hip = next(name for name in wanted if name.startswith("libamdhip64"))
         for name in wanted.keys() - {hip}:
             build_stand_in(root / folder_of(name) / name, wanted[name])

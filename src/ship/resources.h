@@ -1,0 +1,4 @@
+/* The files of src/resources, built in. */
+#pragma once
+
+extern const char resource_platform_augmentation_jl[], resource_select_artifacts_jl[], resource_artifact_package_jl[];
