@@ -119,8 +119,8 @@ static int compile_one(struct cli *cli, rocstrap_context *variables, string_list
 	return kernels_collect(pool, directory, &target->kernels, err);
 }
 
-static int prepare(struct cli *cli, const struct program *program, const char *scratch, rocstrap_context *variables,
-		   string_list *argv, rocstrap_error **err)
+static int prepare(struct cli *cli, const struct program *program, const target_list *targets, const char *scratch,
+		   rocstrap_context *variables, string_list *argv, rocstrap_error **err)
 {
 	struct pool *pool = cli->pool;
 	const char *libraries = path_join(pool, scratch, "lib"), *copy = path_join(pool, scratch, "program");
@@ -134,6 +134,11 @@ static int prepare(struct cli *cli, const struct program *program, const char *s
 				 "Run `rocstrap install --plugin-only --rocm 10`: 134 MB, and no SDK or GPU is needed.",
 				 "--target needs AMD's plugin, and %s",
 				 runtime->plugin ? "the CPU backend is in use" : "none is installed");
+	FOR_EACH(target, *targets)
+		if (target_refused(target->name, runtime->jax))
+			return error_set(err, UNSUPPORTED, target_refusal_remedy(pool, target->name),
+					 "this plugin refuses to run on %s, and no other could load what it compiles",
+					 target->name);
 	if (companion_command(cli->ctx, pool, &command, err) < 0 || directory_make(libraries, err) < 0 ||
 	    ahead_of_time_stand_ins(cli->ctx, runtime->plugin, libraries, err) < 0 ||
 	    file_replace(copy, program->data, program->size, false, err) < 0)
@@ -171,10 +176,10 @@ int compile_targets(struct cli *cli, const struct program *program, const char *
 
 	if (context_copy(cli->ctx, &variables, err) < 0)
 		return -1;
-	result = prepare(cli, program, scratch, variables, &argv, err);
+	result = prepare(cli, program, targets, scratch, variables, &argv, err);
 	for (size_t i = 0; result == 0 && i < targets->count; i++) {
 		struct compiled_target *target = &targets->items[i];
-		struct compiled_file one;
+		struct compiled_file one = { 0 };
 
 		result = compile_one(cli, variables, argv, path_join(cli->pool, scratch, target->name), target, &one,
 				     err);
@@ -183,7 +188,8 @@ int compile_targets(struct cli *cli, const struct program *program, const char *
 		else if (i == 0)
 			*file = one;
 		else
-			ARRAY_ADD(cli->pool, &file->codes, one.codes.items[0]);
+			FOR_EACH(code, one.codes)
+				ARRAY_ADD(cli->pool, &file->codes, *code);
 	}
 	rocstrap_context_free(variables);
 	if (result == 0)

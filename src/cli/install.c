@@ -13,12 +13,16 @@ static void warn_of_unusable_gpus(struct cli *cli, const char *id)
 	variable_list variables = { 0 };
 
 	cli->ctx->listener = NULL;
-	if (rocstrap_context_set(cli->ctx, "env", id, NULL) == 0 && rocstrap_runtime_select(cli->ctx, &runtime, NULL) == 0)
+	if (rocstrap_context_set(cli->ctx, "env", id, NULL) == 0 &&
+	    rocstrap_runtime_select(cli->ctx, &runtime, NULL) == 0)
 		runtime_variables(runtime, cli->pool, &variables, NULL);
 	cli->ctx->listener = listener;
 	FOR_EACH(variable, variables)
-		if (text_equal(variable->name, "ROCR_VISIBLE_DEVICES"))
-			context_notify(cli->ctx, ROCSTRAP_WARNING, "JAX also sees a GPU that it cannot use; if that fails, set %s=%s or use `rocstrap exec`", variable->name, variable->value);
+		if (variable->value && text_equal(variable->name, "ROCR_VISIBLE_DEVICES"))
+			context_notify(cli->ctx, ROCSTRAP_WARNING,
+				       "JAX also sees a GPU that it cannot use; if that fails, set %s=%s or use "
+				       "`rocstrap exec`",
+				       variable->name, variable->value);
 }
 
 static int run(struct cli *cli, rocstrap_error **err)

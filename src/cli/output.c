@@ -64,7 +64,7 @@ int output_json(struct cli *cli, json_t *value, rocstrap_error **err)
 json_t *json_text(const char *text)
 {
 	json_t *value = text ? json_string(text) : json_null();
-	char *plain = value ? NULL : strdup(text);
+	char *plain = value || !text ? NULL : strdup(text);
 
 	for (char *at = plain; at && *at; at++)
 		if ((unsigned char)*at >= 0x80)

@@ -31,12 +31,17 @@ int program_read(struct cli *cli, struct program *program, rocstrap_error **err)
 	    file_read(cli->pool, text_equal(path, "-") ? "/dev/stdin" : path, PROGRAM_MAX * 4, &program->data,
 		      &program->size, err) < 0)
 		return -1;
+	if (text_after(program->data, "HloModule") || text_ends_with(path, ".py"))
+		return error_set(err, FORMAT, "In JAX, save jax.jit(f).lower(...).as_text(), and name that file.",
+				 "%s is %s, not StableHLO", path, text_ends_with(path, ".py") ? "Python" : "HLO text");
 	program->compiled = compiled_file_is(program->data, program->size);
 	if (program->compiled) {
 		if (program->options.list.count)
-			return error_set(
-				err, USAGE, "Give them to `rocstrap compile`; choose a GPU with ROCR_VISIBLE_DEVICES.",
-				"%s is compiled already, so --replicas, --device and --option cannot apply", path);
+			return error_set(err, USAGE,
+					 "Give --replicas and --option to `rocstrap compile`; choose a GPU with "
+					 "ROCR_VISIBLE_DEVICES.",
+					 "%s is compiled already, so --replicas, --device and --option cannot apply",
+					 path);
 		if (compiled_file_parse(cli->pool, program->data, program->size, &file, err) < 0)
 			return error_prefix(err, "%s", path);
 		program->signature = file.signature;

@@ -4,7 +4,7 @@
 
 static int run(struct cli *cli, rocstrap_error **err)
 {
-	const char *wanted = cli->operands.items[0], *home, *id;
+	const char *wanted = cli->operands.items[0], *pinned = context_variable(cli->ctx, "ROCSTRAP_ENV"), *home, *id;
 	struct environment environment;
 	AUTO_JOB(job);
 
@@ -17,6 +17,9 @@ static int run(struct cli *cli, rocstrap_error **err)
 	    environment_read(cli->pool, home, id, &environment, err) < 0 ||
 	    job_open(cli->ctx, cli->pool, true, &job, err) < 0 || store_make_current(&job, id, err) < 0)
 		return -1;
+	if (pinned && !text_after(id, pinned))
+		context_notify(cli->ctx, ROCSTRAP_WARNING,
+			       "ROCSTRAP_ENV=%s overrides the current environment; unset it to use this one", pinned);
 	if (cli->json)
 		return output_json(
 			cli, json_pack("{so so}", "id", json_text(id), "prefix", json_text(environment.prefix)), err);

@@ -119,7 +119,7 @@ int hsa_check(const rocstrap_runtime *runtime, const rocstrap_gpus *gpus, struct
 	AUTO_CHILD(child);
 
 	*check = (struct hsa_check){ .library = rocm ? rocstrap_rocm_component_path(rocm, "hsa") : NULL };
-	if (!check->library)
+	if (!rocm || !check->library)
 		return error_set(err, NOT_FOUND, "Run `rocstrap install`; on WSL any --gfx will do for this.",
 				 "found no HSA runtime to ask");
 	if (preload_plan(runtime->ctx, pool, rocm, &(struct fs){ .pool = pool, .sysroot = rocm->sysroot },

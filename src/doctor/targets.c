@@ -49,10 +49,46 @@ static string_list visible_targets(const struct exam *exam)
 	return targets;
 }
 
+static bool is_good_card(const struct exam *exam, const rocstrap_gpu *gpu)
+{
+	return gpu->integrated <= 0 && !target_refused(gpu->gfx, exam->jax);
+}
+
+/* A mask that was copied from a machine with no integrated GPU. Returns the remedy, if that is the case. */
+static const char *check_hidden_card(struct exam *exam)
+{
+	FOR_EACH(gpu, exam->visible)
+		if (is_good_card(exam, *gpu))
+			return NULL;
+	FOR_EACH(gpu, exam->gpus->list) {
+		const char *remedy;
+
+		if ((gpu->cause != GPU_ROCR_MASK && gpu->cause != GPU_HIP_MASK) || !is_good_card(exam, gpu))
+			continue;
+		remedy = "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES  # then `rocstrap exec` "
+			 "picks";
+		if (exam->visible.count)
+			exam_report(exam, "mask-hides-best", ROCSTRAP_WARNING, remedy,
+				    "%s hides %s, and leaves only %s", gpu->variable, gpu_label(exam->pool, gpu),
+				    gpu_label(exam->pool, exam->visible.items[0]));
+		return remedy;
+	}
+	return NULL;
+}
+
+/* A card is worth an override even if the integrated GPU beside it works. */
+static bool outranks_all_accepted(const struct exam *exam, const char *target)
+{
+	FOR_EACH(gpu, exam->gpus->list)
+		if (is_good_card(exam, gpu))
+			return false;
+	return !target_find(target)->integrated;
+}
+
 void check_targets(struct exam *exam)
 {
 	string_list targets = visible_targets(exam), judged = targets;
-	const char *best = best_target(exam);
+	const char *best = best_target(exam), *unmask = check_hidden_card(exam);
 	bool some_accepted = false;
 
 	/* With none visible, say now what would come up next. */
@@ -69,8 +105,10 @@ void check_targets(struct exam *exam)
 				    "this rocstrap does not know %s, nor whether XLA accepts it", *target);
 		else if (target_refused(*target, exam->jax))
 			exam_report(exam, "gpu-refused", some_accepted ? ROCSTRAP_NOTE : ROCSTRAP_ERROR,
-				    some_accepted && best ? mask_for(exam, best)
-							  : target_refusal_remedy(exam->pool, *target),
+				    unmask ? unmask
+				    : some_accepted && best && !outranks_all_accepted(exam, *target)
+					    ? mask_for(exam, best)
+					    : target_refusal_remedy(exam->pool, *target),
 				    "XLA refuses %s%s", *target,
 				    some_accepted ? "; rocstrap hides it, but a program started without `rocstrap "
 						    "exec` can fail on it"
@@ -132,7 +170,8 @@ static const char *remedy_for_code(const struct exam *exam, const string_list *o
 						   ? ""
 						   : "`rocstrap install` brings the right code. Failing that, ",
 					   target_override_value(exam->pool, *other), *other);
-	return pool_printf(exam->pool, "rocstrap install --gfx %s", target);
+	return target_refused(target, exam->jax) ? "Mend gpu-refused first: device code alone would not help."
+						 : pool_printf(exam->pool, "rocstrap install --gfx %s", target);
 }
 
 static void judge_code(struct exam *exam, const char *what, int severity, string_list files, const char *mark,
@@ -143,7 +182,7 @@ static void judge_code(struct exam *exam, const char *what, int severity, string
 	FOR_EACH(other, offered)
 		if (covers(exam->pool, *other, target))
 			return;
-	if (offered.count)
+	if (files.count && offered.count)
 		exam_report(exam, "device-code-missing", severity, remedy_for_code(exam, &offered, target),
 			    "there is no %s for %s in %s, only for %s", what, target,
 			    path_parent(exam->pool, files.items[0]), list_join(exam->pool, &offered, ", "));

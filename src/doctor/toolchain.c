@@ -50,7 +50,7 @@ void check_toolchain(struct exam *exam)
 			    "Install the rocm-device-libs package, or run `rocstrap install`.",
 			    "the plugin of JAX %s reads device bitcode from disk, and the ROCm at %s has none",
 			    exam->jax, exam->rocm->prefix);
-	if (major_of(clang) && major_of(bitcode) > major_of(clang))
+	if (bitcode && clang && major_of(clang) && major_of(bitcode) > major_of(clang))
 		exam_report(exam, "bitcode-too-new", severity,
 			    pool_printf(exam->pool, "Install clang %ld or later, or run `rocstrap install`.",
 					major_of(bitcode)),

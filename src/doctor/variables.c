@@ -94,9 +94,7 @@ static const char *narrower_override(const struct exam *exam, const char *name)
 static void judge_relabelling(struct exam *exam, const rocstrap_gpu *gpu)
 {
 	const char *value = context_getenv(exam->ctx, gpu->variable), *label = gpu_label(exam->pool, gpu);
-	bool other_generation = target_major(gpu->gfx) != target_major(gpu->effective_gfx) ||
-				target_major(gpu->gfx) == 9 ||
-				(target_major(gpu->gfx) == 10 && gpu->gfx[5] != gpu->effective_gfx[5]);
+	bool other_generation = !target_can_pass_for(gpu->gfx, gpu->effective_gfx);
 
 	if (target_find(gpu->gfx) && (other_generation || !target_refused(gpu->gfx, exam->jax)))
 		exam_report(exam, "override-harmful", other_generation ? ROCSTRAP_ERROR : ROCSTRAP_WARNING,

@@ -191,3 +191,11 @@ void target_add_family(struct pool *pool, const char *family, string_list *membe
 			list_add_new(pool, members, targets[i].name);
 	}
 }
+
+bool target_can_pass_for(const char *name, const char *other)
+{
+	int major = target_major(name);
+
+	return text_equal(name, other) ||
+	       (major == target_major(other) && major > 9 && (major > 10 || name[5] == other[5]));
+}

@@ -27,6 +27,8 @@ const char *target_from_version(struct pool *pool, uint64_t version);
 const char *target_override_value(struct pool *pool, const char *name);
 /* The generation: 9 for gfx90a, 11 for gfx1100. */
 int target_major(const char *name);
+/* Whether an override could work at all: gfx9 targets all differ, as do RDNA 1 and 2. */
+bool target_can_pass_for(const char *name, const char *other);
 /* For GPUs that predate gfx_target_version; NULL for the others. */
 const char *target_from_pci_id(unsigned device_id);
 /* From the graphics block's IP version, which is not the target's number; NULL if unknown. */

@@ -20,7 +20,7 @@ enum {
 struct catalog {
 	struct request *request;
 	ARRAY(struct page *) pages;
-	bool any_python; /* also offer wheels that are built for one Python */
+	bool any_python;     /* also offer wheels that are built for one Python */
 	string_list remarks; /* for the message if nothing resolves */
 };
 

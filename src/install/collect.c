@@ -19,8 +19,9 @@ int collect_remove(const struct job *job, const char *id, rocstrap_error **err)
 		return -1;
 	users = venv_users(pool, job->home, id);
 	if (users.count)
-		return error_set(err, CONFLICT, "Delete that, or link it to another environment with `rocstrap install --venv`.",
-				 "environment %s is in use by the Python environment %s", id, list_join(pool, &users, " and "));
+		return error_set(
+			err, CONFLICT, "Delete that, or link it to another environment with `rocstrap install --venv`.",
+			"environment %s is in use by the Python environment %s", id, list_join(pool, &users, " and "));
 	for (size_t i = 0; i < COUNT_OF(pointers); i++)
 		if (text_equal(store_pointer(pool, job->home, pointers[i]), id))
 			unlink(path_join(pool, job->home, pointers[i]));

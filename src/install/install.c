@@ -262,7 +262,7 @@ static int realize_fitting_plugin(struct fetch *fetch, struct installation *resu
 static int realize_environment(struct fetch *fetch, struct installation *result, rocstrap_error **err)
 {
 	struct request *request = fetch->request;
-	const char *problems;
+	const char *problems, *before;
 
 	if (realize(fetch, result, &problems, err) < 0)
 		return -1;
@@ -276,11 +276,16 @@ static int realize_environment(struct fetch *fetch, struct installation *result,
 				    result->environment.id),
 			"environment %s is installed but was not made current, because its plugin cannot load:%s",
 			result->environment.id, problems);
-	if (request->plugin_only)
-		context_notify(request->ctx, ROCSTRAP_WARNING,
-			       "found no ROCm%s%s on this machine: the plugin can compile (`rocstrap compile "
-			       "--target`), but running needs `rocstrap install`",
-			       request->rocm ? " " : "", request->rocm ? request->rocm->text : "");
+	if (!request->plugin_only)
+		return 0;
+	context_notify(request->ctx, ROCSTRAP_WARNING,
+		       "found no ROCm%s%s outside rocstrap's store: this environment can compile (`rocstrap compile "
+		       "--target`), but not run",
+		       request->rocm ? " " : "", request->rocm ? request->rocm->text : "");
+	before = store_pointer(request->pool, fetch->job->home, "current");
+	if (before && !text_equal(before, result->environment.id))
+		context_notify(request->ctx, ROCSTRAP_NOTE,
+			       "it replaces %s as the current one; `rocstrap use -` goes back", before);
 	return 0;
 }
 

@@ -110,7 +110,7 @@ void job_close(struct job *job)
 
 int job_reserve(struct job *job, uint64_t bytes, rocstrap_error **err)
 {
-	int64_t left = job->free_space -= (int64_t)bytes;
+	int64_t left = atomic_fetch_sub(&job->free_space, (int64_t)bytes) - (int64_t)bytes;
 	AUTO_POOL(pool);
 
 	if (left < 0)

@@ -89,7 +89,12 @@ int record_check(struct record_check *check, const char *wheel_directory, const 
 	while (getline(&line, &capacity, record) > 0) {
 		AUTO_POOL(scratch);
 		string_list fields = record_fields(scratch, line);
-		const char *name = fields.count == 3 ? fields.items[0] : "", *problem;
+		const char *name, *problem;
+
+		if (fields.count != 3)
+			continue;
+		name = fields.items[0];
+
 
 		/* The devel wheel's inner tar has been replaced by its members. */
 		if (!zip_name_is_safe(name) || text_matches(name, "*/|*/_devel.tar|*/_devel.tar.xz"))

@@ -159,12 +159,20 @@ static int detect_targets(struct request *request, rocstrap_error **err)
 		const char *target =
 			pool_strdup(pool, gpu->cause == GPU_UNKNOWN_OVERRIDE ? gpu->gfx : gpu->effective_gfx);
 
+		if (target && target_find(gpu->gfx) && !target_can_pass_for(gpu->gfx, target))
+			return error_set(
+				err, CONFLICT,
+				pool_printf(pool, "Run `unset %s`, or name the target with --gfx.", gpu->variable),
+				"%s makes %s pass for %s, whose code it cannot run", gpu->variable,
+				gpu_label(pool, gpu), target);
 		list_add_new(pool, target_refused(target, jax) ? &refused : &request->targets, target);
 	}
 	FOR_EACH(gpu, gpus->list)
 		if (request->targets.count && list_has(&refused, gpu->effective_gfx))
-			context_notify(request->ctx, ROCSTRAP_NOTE, "leaving out %s%s: XLA cannot use it",
-				       gpu_label(pool, gpu), gpu->name ? pool_printf(pool, " (%s)", gpu->name) : "");
+			context_notify(request->ctx, ROCSTRAP_NOTE, "leaving out %s%s: XLA cannot use it%s%s",
+				       gpu_label(pool, gpu), gpu->name ? pool_printf(pool, " (%s)", gpu->name) : "",
+				       gpu->integrated > 0 ? "" : ". ",
+				       gpu->integrated > 0 ? "" : target_refusal_remedy(pool, gpu->effective_gfx));
 	if (!request->targets.count)
 		request->targets = refused;
 	if (!request->targets.count)

@@ -16,7 +16,8 @@ struct resolver {
 	offer_list via_tool; /* what they have found so far, newest first */
 	string_list exhausted;
 	string_list objections;
-	bool finals_only; string_list lines; /* what does exist */
+	bool finals_only;
+	string_list lines; /* what does exist */
 };
 
 struct choice {
@@ -476,7 +477,8 @@ int plan_resolve(struct request *request, struct plan *plan, rocstrap_error **er
 	if (!best.core && !best.plugin)
 		return explain_nothing(&resolver, err);
 	FOR_EACH(objection, resolver.objections)
-		context_notify(request->ctx, ROCSTRAP_NOTE, "passing over a newer plugin: %.*s", (int)strcspn(*objection, "\n"), *objection);
+		context_notify(request->ctx, ROCSTRAP_NOTE, "passing over a newer plugin: %.*s",
+			       (int)strcspn(*objection, "\n"), *objection);
 	*plan = (struct plan){ .backend = request->cpu ? "cpu" : "rocm", .wheels = best.wheels };
 	if (best.plugin)
 		ARRAY_ADD(request->pool, &plan->wheels, *best.plugin);

@@ -77,8 +77,8 @@ static int write_header(struct archive *archive, const struct tree_entry *entry)
 	return status < ARCHIVE_WARN ? -1 : 0;
 }
 
-int tree_archive_entry(struct archive *archive, const struct tree_entry *entry, void (*observe)(void *user, const void *data, size_t size),
-		       void *user, rocstrap_error **err)
+int tree_archive_entry(struct archive *archive, const struct tree_entry *entry,
+		       void (*observe)(void *user, const void *data, size_t size), void *user, rocstrap_error **err)
 {
 	AUTO_CLOSE int fd = entry->size ? open(entry->source, O_RDONLY | O_CLOEXEC) : -1;
 	bool written = write_header(archive, entry) == 0;
@@ -93,5 +93,7 @@ int tree_archive_entry(struct archive *archive, const struct tree_entry *entry, 
 			observe(user, block, size);
 		written = archive_write_data(archive, block, size) == (la_ssize_t)size;
 	}
-	return written ? 0 : error_set(err, IO, NULL, "cannot archive %s: %s", entry->name, archive_error_string(archive) ? archive_error_string(archive) : "write failed");
+	return written ? 0
+		       : error_set(err, IO, NULL, "cannot archive %s: %s", entry->name,
+				   archive_error_string(archive) ? archive_error_string(archive) : "write failed");
 }

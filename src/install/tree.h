@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 struct tree_entry {
-	const char *name;	   /* relative */
+	const char *name;          /* relative */
 	const char *source, *link; /* a file's path, or a link's text */
 	uint64_t size;
 	bool executable;
@@ -20,5 +20,5 @@ void tree_sort(tree *entries);
 struct archive;
 
 /* Writes one entry with no time or owner. `observe` sees the file's bytes, and may be NULL. */
-int tree_archive_entry(struct archive *archive, const struct tree_entry *entry, void (*observe)(void *user, const void *data, size_t size),
-		       void *user, rocstrap_error **err);
+int tree_archive_entry(struct archive *archive, const struct tree_entry *entry,
+		       void (*observe)(void *user, const void *data, size_t size), void *user, rocstrap_error **err);

@@ -12,7 +12,8 @@
 
 #define DESCRIBE \
 	"import sys, sysconfig, importlib.util as u; v = sys.version_info\n" \
-	"print(sysconfig.get_path('platlib'), '%d.%d' % v[:2], 'cp%d%d%s' % (*v[:2], sys.abiflags), bool(u.find_spec('pip')), sep='\\n')"
+	"print(sysconfig.get_path('platlib'), '%d.%d' % v[:2], 'cp%d%d%s' % (*v[:2], sys.abiflags), " \
+	"bool(u.find_spec('pip')), sep='\\n')"
 
 /* In variables, not arguments, since it may hold a login. */
 static int pass_on_index(struct request *request, rocstrap_error **err)
@@ -30,9 +31,12 @@ static int pass_on_index(struct request *request, rocstrap_error **err)
 		index = url_from_path(request->pool, index);
 	path = url_local_path(request->pool, index);
 	if (path && fs_list(HOST_FS(request->pool), path, "*.whl").count &&
-	    (rocstrap_context_setenv(ctx, "PIP_FIND_LINKS", index, err) < 0 || rocstrap_context_setenv(ctx, "UV_FIND_LINKS", index, err) < 0))
+	    (rocstrap_context_setenv(ctx, "PIP_FIND_LINKS", index, err) < 0 ||
+	     rocstrap_context_setenv(ctx, "UV_FIND_LINKS", index, err) < 0))
 		return -1;
-	return rocstrap_context_setenv(ctx, "PIP_INDEX_URL", index, err) < 0 ? -1 : rocstrap_context_setenv(ctx, "UV_DEFAULT_INDEX", index, err);
+	return rocstrap_context_setenv(ctx, "PIP_INDEX_URL", index, err) < 0
+		       ? -1
+		       : rocstrap_context_setenv(ctx, "UV_DEFAULT_INDEX", index, err);
 }
 
 int venv_open(struct request *request, const char *directory, struct venv *venv, rocstrap_error **err)
@@ -41,12 +45,17 @@ int venv_open(struct request *request, const char *directory, struct venv *venv,
 	string_list argv = { 0 }, lines = { 0 };
 	const char *complaint;
 
-	*venv = (struct venv){ .request = request, .directory = path_absolute(pool, directory), .catalog = { .request = request } };
+	*venv = (struct venv){ .request = request,
+			       .directory = path_absolute(pool, directory),
+			       .catalog = { .request = request } };
 	venv->python = path_join(pool, venv->directory, "bin/python");
 	if (request->cpu)
-		return error_set(err, USAGE, "JAX runs on the CPU without a plugin: `pip install jax`.", "--venv is for the ROCm backend");
-	if (!fs_is_file(HOST_FS(pool), venv->python) || !fs_list(HOST_FS(pool), venv->directory, "pyvenv.cfg|conda-meta").count)
-		return error_set(err, NOT_FOUND, pool_printf(pool, "Make one first: python3 -m venv %s", text_quote(pool, directory)),
+		return error_set(err, USAGE, "JAX runs on the CPU without a plugin: `pip install jax`.",
+				 "--venv is for the ROCm backend");
+	if (!fs_is_file(HOST_FS(pool), venv->python) ||
+	    !fs_list(HOST_FS(pool), venv->directory, "pyvenv.cfg|conda-meta").count)
+		return error_set(err, NOT_FOUND,
+				 pool_printf(pool, "Make one first: python3 -m venv %s", text_quote(pool, directory)),
 				 "%s is neither a virtual nor a conda environment", directory);
 	list_add(pool, &argv, venv->python);
 	list_add(pool, &argv, "-Ic");
@@ -54,20 +63,25 @@ int venv_open(struct request *request, const char *directory, struct venv *venv,
 	if (python_tool_run(request->ctx, pool, &argv, &lines, &complaint, err) < 0)
 		return -1;
 	if (complaint || lines.count != 4)
-		return error_set(err, UNSUPPORTED, "Make the environment again.", "%s does not work: %s", venv->python, complaint ? complaint : "it is not Python 3");
+		return error_set(err, UNSUPPORTED, "Make the environment again.", "%s does not work: %s", venv->python,
+				 complaint ? complaint : "it is not Python 3");
 	venv->site = lines.items[0];
 	venv->python_version = lines.items[1];
 	venv->abi = lines.items[2];
 	venv->uses_uv = !text_equal(lines.items[3], "True");
 	list_add_new(pool, &venv->tool, venv->uses_uv ? child_find_program(request->ctx, pool, "uv") : venv->python);
 	if (!venv->tool.count)
-		return error_set(err, NOT_FOUND, pool_printf(pool, "Put uv on PATH, or run %s -m ensurepip.", text_quote(pool, venv->python)),
-				 "%s has no pip, and there is no uv", directory);
-	list_extend(pool, &venv->tool, text_split(pool, venv->uses_uv ? "pip" : "-m pip --disable-pip-version-check --no-input", " "));
+		return error_set(
+			err, NOT_FOUND,
+			pool_printf(pool, "Put uv on PATH, or run %s -m ensurepip.", text_quote(pool, venv->python)),
+			"%s has no pip, and there is no uv", directory);
+	list_extend(pool, &venv->tool,
+		    text_split(pool, venv->uses_uv ? "pip" : "-m pip --disable-pip-version-check --no-input", " "));
 	return venv_check_site(pool, venv->site, err) < 0 ? -1 : pass_on_index(request, err);
 }
 
-static int run_tool(const struct venv *venv, const char *words, const string_list *operands, const char **complaint, rocstrap_error **err)
+static int run_tool(const struct venv *venv, const char *words, const string_list *operands, const char **complaint,
+		    rocstrap_error **err)
 {
 	struct pool *pool = venv->request->pool;
 	string_list argv = { 0 };
@@ -81,11 +95,13 @@ static int run_tool(const struct venv *venv, const char *words, const string_lis
 }
 
 /* Leaves in `abis` the Pythons that the channel has the wheel for. */
-static int find_kernels(struct venv *venv, const char *project, const struct wheel *plugin, string_list *abis, rocstrap_error **err)
+static int find_kernels(struct venv *venv, const char *project, const struct wheel *plugin, string_list *abis,
+			rocstrap_error **err)
 {
 	venv->kernels = (struct wheel){ 0 };
 	venv->catalog.any_python = true;
-	if (!venv->sources.count && !text_equal(venv->request->channel, "pypi") && catalog_sources(&venv->catalog, &venv->sources, err) < 0)
+	if (!venv->sources.count && !text_equal(venv->request->channel, "pypi") &&
+	    catalog_sources(&venv->catalog, &venv->sources, err) < 0)
 		return -1;
 	FOR_EACH(source, venv->sources) {
 		offer_list offers = { 0 };
@@ -120,8 +136,10 @@ int venv_judge(void *user, const struct wheel *plugin, const char **objection, r
 		return -1;
 	list_sort(&abis);
 	if (!venv->kernels.url && (abis.count || plugin->version.local)) {
-		*objection = abis.count ? pool_printf(pool, "JAX %s does not support Python %s: %s is built for %s", plugin->version.text, venv->python_version, project, list_join(pool, &abis, ", ")) :
-					  pool_printf(pool, "there is no %s %s", project, plugin->version_text);
+		*objection = abis.count ? pool_printf(pool, "JAX %s does not support Python %s: %s is built for %s",
+						      plugin->version.text, venv->python_version, project,
+						      list_join(pool, &abis, ", "))
+					: pool_printf(pool, "there is no %s %s", project, plugin->version_text);
 		return 0;
 	}
 	/* Fixes ship as 0.12.0.1 or 0.12.0.post1. */
@@ -129,23 +147,27 @@ int venv_judge(void *user, const struct wheel *plugin, const char **objection, r
 	list_addf(pool, &venv->requirements, "jaxlib==%d.%d.%d.*", (int)release[0], (int)release[1], (int)release[2]);
 	if (!venv->kernels.url)
 		list_addf(pool, &venv->requirements, "%s==%s", project, plugin->version_text);
-	if (run_tool(venv, "install --dry-run --no-deps --quiet --only-binary=:all:", &venv->requirements, &complaint, err) < 0)
+	if (run_tool(venv, "install --dry-run --no-deps --quiet --only-binary=:all:", &venv->requirements, &complaint,
+		     err) < 0)
 		return -1;
 	if (complaint)
-		*objection = pool_printf(pool, "JAX %s is not all there for Python %s: %.600s", plugin->version.text, venv->python_version, complaint);
+		*objection = pool_printf(pool, "JAX %s is not all there for Python %s: %.600s", plugin->version.text,
+					 venv->python_version, complaint);
 	else
 		venv->accepted = plugin->filename;
 	return pool_check(pool, err);
 }
 
-/* The plugin's wheel with an empty library in it: the tool records the package, and a link then takes that file's place. */
+/* The plugin's wheel with an empty library in it: the tool records the package, and a link then takes that file's
+ * place. */
 static int write_thin_wheel(struct pool *pool, const char *stored, const char *path, rocstrap_error **err)
 {
 	struct archive *archive = archive_write_new();
 	tree entries = { 0 };
 	int result = tree_read(pool, stored, &entries, err);
 
-	if (!archive || archive_write_set_format_zip(archive) != ARCHIVE_OK || archive_write_set_bytes_in_last_block(archive, 1) != ARCHIVE_OK ||
+	if (!archive || archive_write_set_format_zip(archive) != ARCHIVE_OK ||
+	    archive_write_set_bytes_in_last_block(archive, 1) != ARCHIVE_OK ||
 	    archive_write_open_filename(archive, path) != ARCHIVE_OK)
 		result = error_set(err, IO, NULL, "cannot write %s", path);
 	FOR_EACH(entry, entries) {
@@ -161,7 +183,9 @@ static int write_thin_wheel(struct pool *pool, const char *stored, const char *p
 static string_list other_plugins(const struct venv *venv, const struct wheel *plugin)
 {
 	struct pool *pool = venv->request->pool;
-	string_list installed = fs_list(HOST_FS(pool), venv->site, "jax_rocm*_pjrt-*.dist-info|jax_rocm*_plugin-*.dist-info"), others = { 0 };
+	string_list installed = fs_list(HOST_FS(pool), venv->site,
+					"jax_rocm*_pjrt-*.dist-info|jax_rocm*_plugin-*.dist-info"),
+		    others = { 0 };
 
 	FOR_EACH(name, installed) {
 		const char *project = wheel_normalize(pool, pool_strndup(pool, *name, strcspn(*name, "-")));
@@ -175,24 +199,34 @@ static string_list other_plugins(const struct venv *venv, const struct wheel *pl
 static int install_packages(struct venv *venv, struct fetch *fetch, const struct wheel *plugin, rocstrap_error **err)
 {
 	struct pool *pool = venv->request->pool;
-	struct fetch saving = { .request = fetch->request, .job = fetch->job, .progress = fetch->progress, .save_in = fetch->job->staging };
+	struct fetch saving = { .request = fetch->request,
+				.job = fetch->job,
+				.progress = fetch->progress,
+				.save_in = fetch->job->staging };
 	const char *thin = path_join(pool, fetch->job->staging, plugin->filename), *complaint;
 	string_list packages = venv->requirements, others = other_plugins(venv, plugin);
 
-	if (write_thin_wheel(pool, path_join(pool, stored_wheel_directory(pool, fetch->job->home, plugin->sha256), "files"), thin, err) < 0 ||
+	if (write_thin_wheel(pool,
+			     path_join(pool, stored_wheel_directory(pool, fetch->job->home, plugin->sha256), "files"),
+			     thin, err) < 0 ||
 	    (venv->kernels.url && fetch_all(&saving, &(wheel_list){ .items = &venv->kernels, .count = 1 }, err) < 0))
 		return -1;
 	list_add(pool, &packages, thin);
 	if (venv->kernels.url)
 		list_addf(pool, &packages, "%s/%s/%s", saving.save_in, venv->kernels.name, venv->kernels.filename);
-	context_notify(venv->request->ctx, ROCSTRAP_NOTE, "installing JAX %s into %s with %s", plugin->version.text, venv->directory, venv->uses_uv ? "uv" : "pip");
+	context_notify(venv->request->ctx, ROCSTRAP_NOTE, "installing JAX %s into %s with %s", plugin->version.text,
+		       venv->directory, venv->uses_uv ? "uv" : "pip");
 	if (run_tool(venv, "install --quiet", &packages, &complaint, err) < 0 ||
-	    (!complaint && others.count && run_tool(venv, venv->uses_uv ? "uninstall" : "uninstall --yes", &others, &complaint, err) < 0))
+	    (!complaint && others.count &&
+	     run_tool(venv, venv->uses_uv ? "uninstall" : "uninstall --yes", &others, &complaint, err) < 0))
 		return -1;
-	return complaint ? error_set(err, CONFLICT, "Mend what it names, and run this again; ROCm itself is installed.", "cannot install JAX into %s: %s", venv->directory, complaint) : 0;
+	return complaint ? error_set(err, CONFLICT, "Mend what it names, and run this again; ROCm itself is installed.",
+				     "cannot install JAX into %s: %s", venv->directory, complaint)
+			 : 0;
 }
 
-int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan, const struct environment *environment, rocstrap_error **err)
+int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan, const struct environment *environment,
+		 rocstrap_error **err)
 {
 	struct request *request = venv->request;
 	const char *objection, *view = environment->view;
@@ -207,9 +241,13 @@ int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan
 	if (venv_judge(venv, plugin, &objection, err) < 0)
 		return -1;
 	if (objection)
-		return error_set(err, UNSUPPORTED, "Use another Python, or pass --upgrade to resolve for this one.", "%s", objection);
-	if (request->system && (view_design(request->ctx, request->pool, request->system, false, &design, err) < 0 ||
-				view_cached(request->pool, &design, path_join(request->pool, fetch->job->home, "views"), &view, err) < 0))
+		return error_set(err, UNSUPPORTED, "Use another Python, or pass --upgrade to resolve for this one.",
+				 "%s", objection);
+	if (request->system &&
+	    (view_design(request->ctx, request->pool, request->system, false, &design, err) < 0 ||
+	     view_cached(request->pool, &design, path_join(request->pool, fetch->job->home, "views"), &view, err) < 0))
 		return -1;
-	return install_packages(venv, fetch, plugin, err) < 0 ? -1 : venv_link(fetch->job, request->pool, venv->site, environment, view, err);
+	return install_packages(venv, fetch, plugin, err) < 0
+		       ? -1
+		       : venv_link(fetch->job, request->pool, venv->site, environment, view, err);
 }

@@ -8,7 +8,7 @@ struct venv {
 	struct request *request;
 	const char *directory, *python, *site;
 	const char *python_version, *abi; /* "3.13" and "cp313" */
-	string_list tool;		  /* the words that start pip, or uv's pip */
+	string_list tool;                 /* the words that start pip, or uv's pip */
 	bool uses_uv;
 	struct catalog catalog;
 	source_list sources;
@@ -21,12 +21,15 @@ struct venv {
 
 /* Examines the environment, and changes nothing. */
 int venv_open(struct request *request, const char *directory, struct venv *venv, rocstrap_error **err);
-/* *objection is NULL if jax, jaxlib and the -plugin wheel all exist for this plugin and this Python. `venv` is a struct venv. */
+/* *objection is NULL if jax, jaxlib and the -plugin wheel all exist for this plugin and this Python. `venv` is a struct
+ * venv. */
 int venv_judge(void *venv, const struct wheel *plugin, const char **objection, rocstrap_error **err);
-int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan, const struct environment *environment, rocstrap_error **err);
+int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan, const struct environment *environment,
+		 rocstrap_error **err);
 
 /* Links the environment's files into `site`, and records that in the store. */
-int venv_link(const struct job *job, struct pool *pool, const char *site, const struct environment *environment, const char *view, rocstrap_error **err);
+int venv_link(const struct job *job, struct pool *pool, const char *site, const struct environment *environment,
+	      const char *view, rocstrap_error **err);
 /* Refuses a `site` in which real files stand where our links would go. */
 int venv_check_site(struct pool *pool, const char *site, rocstrap_error **err);
 /* The Python environments that link to this one. */

@@ -13,23 +13,29 @@ int venv_check_site(struct pool *pool, const char *site, rocstrap_error **err)
 
 	FOR_EACH(name, names)
 		if (!file_read_link(pool, path_join(pool, site, *name)))
-			return error_set(err, CONFLICT, "Uninstall the rocm and rocm-sdk-* packages from it first, or use a new virtual environment.",
+			return error_set(err, CONFLICT,
+					 "Uninstall the rocm and rocm-sdk-* packages from it first, or use a new "
+					 "virtual environment.",
 					 "%s/%s is in the way of the link to rocstrap's ROCm", site, *name);
 	return 0;
 }
 
-int venv_link(const struct job *job, struct pool *pool, const char *site, const struct environment *environment, const char *view, rocstrap_error **err)
+int venv_link(const struct job *job, struct pool *pool, const char *site, const struct environment *environment,
+	      const char *view, rocstrap_error **err)
 {
-	string_list old = fs_list(HOST_FS(pool), site, LINKED_NAMES), names = fs_list(HOST_FS(pool), environment->prefix, "_rocm_sdk_*");
+	string_list old = fs_list(HOST_FS(pool), site, LINKED_NAMES),
+		    names = fs_list(HOST_FS(pool), environment->prefix, "_rocm_sdk_*");
 	const char *registry = path_join(pool, job->home, "venvs");
 	AUTO_CLOSE int lock = -1;
 
 	/* Recorded first, and under the lock, so that `remove` never misses a link. */
-	if (directory_make(registry, err) < 0 || store_lock(job, &lock, err) < 0 || file_replace_link(path_join(pool, registry, digest_of_text(pool, site)), site, err) < 0)
+	if (directory_make(registry, err) < 0 || store_lock(job, &lock, err) < 0 ||
+	    file_replace_link(path_join(pool, registry, digest_of_text(pool, site)), site, err) < 0)
 		return -1;
 	list_add(pool, &names, environment->plugin + strlen(environment->prefix) + 1);
 	FOR_EACH(name, names)
-		if (file_replace_link(path_join(pool, site, *name), path_join(pool, environment->prefix, *name), err) < 0)
+		if (file_replace_link(path_join(pool, site, *name), path_join(pool, environment->prefix, *name), err) <
+		    0)
 			return -1;
 	/* The plugin's run path tries SITE/rocm/lib first, and only the view has every library in one directory. */
 	if (view && file_replace_link(path_join(pool, site, ENVIRONMENT_VIEW), view, err) < 0)
@@ -55,7 +61,8 @@ string_list venv_users(struct pool *pool, const char *home, const char *id)
 
 			/* VENV/lib/pythonX.Y/site-packages */
 			if (site && real && directory && path_within(real, directory))
-				list_add_new(pool, &users, path_parent(pool, path_parent(pool, path_parent(pool, site))));
+				list_add_new(pool, &users,
+					     path_parent(pool, path_parent(pool, path_parent(pool, site))));
 		}
 	}
 	return users;

@@ -179,9 +179,10 @@ int compiled_file_choose(const struct compiled_file *file, const rocstrap_client
 	if (pool_check(pool, err) < 0)
 		return -1;
 	if (!*code)
-		return error_set(err, CONFLICT,
-				 pool_printf(pool, "Compile it again with --target %s.", present.items[0]),
-				 "the program was compiled for %s, and the target here is %s",
-				 list_join(pool, &made_for, ", "), list_join(pool, &present, ", "));
+		return error_set(
+			err, CONFLICT,
+			pool_printf(pool, "Compile it again with --target %s.", list_join(pool, &present, ",")),
+			"the program was compiled for %s, and the target here is %s", list_join(pool, &made_for, ", "),
+			list_join(pool, &present, ", "));
 	return 0;
 }

@@ -108,10 +108,10 @@ int rocstrap_execute_async(rocstrap_executable *executable, rocstrap_buffer *con
 int rocstrap_execute(rocstrap_executable *executable, rocstrap_buffer *const *inputs, size_t input_count,
 		     rocstrap_buffer **outputs, size_t output_count, rocstrap_error **err)
 {
-	rocstrap_event *done;
+	rocstrap_event *done = NULL;
 	int result;
 
-	if (rocstrap_execute_async(executable, inputs, input_count, outputs, output_count, &done, err) < 0)
+	if (rocstrap_execute_async(executable, inputs, input_count, outputs, output_count, &done, err) < 0 || !done)
 		return -1;
 	result = rocstrap_event_wait(done, err);
 	rocstrap_event_free(done);

@@ -42,6 +42,8 @@ static const struct known_message known[] = {
 	  "Remove the option; flags change with each plugin." },
 	{ "option-unknown", "Unexpected option name", ROCSTRAP_ERROR_ARGUMENT, "this plugin has no such client option",
 	  "Remove the option." },
+	{ "option-unknown", "but expected type index", ROCSTRAP_ERROR_ARGUMENT, "a client option has the wrong type",
+	  "Write a switch as true or false, and a fraction with a point." },
 	{ "bitcode-missing", "bitcode module not found", ROCSTRAP_ERROR_NOT_FOUND,
 	  "XLA cannot find ROCm's device bitcode", USE_VIEW },
 	{ "lld-missing", "unable to find ld.lld", ROCSTRAP_ERROR_NOT_FOUND,

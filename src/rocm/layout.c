@@ -30,7 +30,7 @@ static const struct layout {
 };
 
 static const char *const library_places[] = {
-	"lib/" MULTIARCH, "lib64", "lib", "lib/rocm_sysdeps/lib", "lib/host-math/lib", "lib/llvm/lib",
+	("lib/" MULTIARCH), "lib64", "lib", "lib/rocm_sysdeps/lib", "lib/host-math/lib", "lib/llvm/lib",
 };
 
 static const struct {

@@ -12,7 +12,7 @@ static const char *const bitcode_parents[] = {
 	"lib64/rocm/llvm/lib/clang/[0-9]*", /* Fedora from 42, openSUSE */
 	"lib/llvm/lib/clang/[0-9]*",        /* AMD 6 and 7, Arch */
 	"llvm/lib/clang/[0-9]*",            /* Fedora, side by side */
-	"lib/" MULTIARCH,                   /* Debian 12 */
+	("lib/" MULTIARCH),                 /* Debian 12 */
 	"lib/llvm-[0-9]*/lib/clang/[0-9]*", /* Debian 13, Ubuntu */
 	"lib|lib64/clang/[0-9]*",           /* Fedora 40 and 41, newer conda */
 };

@@ -92,10 +92,13 @@ static int stage(struct pool *pool, const view_plan *plan, const char *directory
 int view_write(const view_plan *plan, const char *directory, rocstrap_error **err)
 {
 	AUTO_POOL(pool);
-	const char *real = fs_realpath(HOST_FS(pool), directory), *staged;
+	const char *real = fs_realpath(HOST_FS(pool), directory), *here = fs_realpath(HOST_FS(pool), "."), *staged;
 	int result;
 
 	directory = real ? real : path_absolute(pool, directory);
+	if (real && here && path_within(here, real))
+		return error_set(err, USAGE, "Run it from outside that directory, or name a new one.",
+				 "a view replaces %s as a whole, and you are in it", real);
 	if (check_replaceable(pool, directory, err) < 0 || stage(pool, plan, directory, &staged, err) < 0)
 		return -1;
 	result = directory_swap(staged, directory, err);

@@ -46,11 +46,14 @@ static size_t pack(const unsigned char *data, size_t size, unsigned char *packed
 
 	if (good) {
 		archive_entry_set_filetype(entry, AE_IFREG);
-		good = archive_write_add_filter_gzip(archive) == ARCHIVE_OK && archive_write_set_format_raw(archive) == ARCHIVE_OK &&
+		good = archive_write_add_filter_gzip(archive) == ARCHIVE_OK &&
+		       archive_write_set_format_raw(archive) == ARCHIVE_OK &&
 		       archive_write_set_filter_option(archive, "gzip", "timestamp", NULL) == ARCHIVE_OK &&
 		       archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
-		       archive_write_open_memory(archive, packed, PACKED_MAX, &used) == ARCHIVE_OK && archive_write_header(archive, entry) == ARCHIVE_OK &&
-		       archive_write_data(archive, data, size) == (la_ssize_t)size && archive_write_close(archive) == ARCHIVE_OK;
+		       archive_write_open_memory(archive, packed, PACKED_MAX, &used) == ARCHIVE_OK &&
+		       archive_write_header(archive, entry) == ARCHIVE_OK &&
+		       archive_write_data(archive, data, size) == (la_ssize_t)size &&
+		       archive_write_close(archive) == ARCHIVE_OK;
 	}
 	archive_write_free(archive);
 	archive_entry_free(entry);
@@ -62,7 +65,8 @@ static void *pack_blocks(void *user)
 	struct gzip_writer *writer = user;
 
 	for (size_t i; (i = writer->next++) * BLOCK < writer->filled;)
-		writer->packed_sizes[i] = pack(writer->input + i * BLOCK, MIN(writer->filled - i * BLOCK, BLOCK), writer->packed[i]);
+		writer->packed_sizes[i] =
+			pack(writer->input + i * BLOCK, MIN(writer->filled - i * BLOCK, BLOCK), writer->packed[i]);
 	return NULL;
 }
 

@@ -16,13 +16,15 @@ static struct plan plan_for_target(struct pool *pool, const struct plan *whole, 
 	FOR_EACH(wheel, whole->wheels) {
 		const char *device = text_after(wheel->name, "rocm-sdk-device-");
 
-		if (core_only ? wheel->tarball || text_equal(wheel->name, "rocm-sdk-core") : !device || text_equal(device, target))
+		if (core_only ? wheel->tarball || text_equal(wheel->name, "rocm-sdk-core")
+			      : !device || text_equal(device, target))
 			ARRAY_ADD(pool, &plan.wheels, *wheel);
 	}
 	return plan;
 }
 
-static int keep_hsa_only(const rocstrap_context *ctx, struct pool *pool, const char *prefix, tree *entries, rocstrap_error **err)
+static int keep_hsa_only(const rocstrap_context *ctx, struct pool *pool, const char *prefix, tree *entries,
+			 rocstrap_error **err)
 {
 	const rocstrap_rocm *rocm = layout_probe(ctx, HOST_FS(pool), prefix, false);
 	const char *hsa = rocm ? rocstrap_rocm_component_path(rocm, "hsa") : NULL;
@@ -39,15 +41,18 @@ static int keep_hsa_only(const rocstrap_context *ctx, struct pool *pool, const c
 	FOR_EACH(object, closure.objects)
 		list_add_new(pool, &needed, fs_realpath(HOST_FS(pool), (*object)->path));
 	FOR_EACH(entry, *entries)
-		if (text_matches(entry->name, "*/share/doc/*|*/amdgpu.ids|*.dist-info/licenses/*|" ENVIRONMENT_VIEW "/lib/rocm_sysdeps|" ENVIRONMENT_VIEW "/.info/version") ||
-		    (strstr(entry->name, ".so") && list_has(&needed, fs_realpath(HOST_FS(pool), path_join(pool, prefix, entry->name)))))
+		if (text_matches(entry->name, "*/share/doc/*|*/amdgpu.ids|*.dist-info/licenses/*|" ENVIRONMENT_VIEW
+					      "/lib/rocm_sysdeps|" ENVIRONMENT_VIEW "/.info/version") ||
+		    (strstr(entry->name, ".so") &&
+		     list_has(&needed, fs_realpath(HOST_FS(pool), path_join(pool, prefix, entry->name)))))
 			entries->items[kept++] = *entry;
 	entries->count = kept;
 	return 0;
 }
 
 /* The wheels stay side by side, as their run paths need. Links at the top into the view make it a ROCM_PATH too. */
-static int linux_tree(struct job *job, struct pool *pool, const struct plan *plan, bool hsa_only, tree *entries, rocstrap_error **err)
+static int linux_tree(struct job *job, struct pool *pool, const struct plan *plan, bool hsa_only, tree *entries,
+		      rocstrap_error **err)
 {
 	struct environment staged;
 	string_list tops = { 0 };
@@ -62,15 +67,18 @@ static int linux_tree(struct job *job, struct pool *pool, const struct plan *pla
 			list_add_new(pool, &tops, pool_strndup(pool, inside, strcspn(inside, "/")));
 	}
 	FOR_EACH(top, tops)
-		ARRAY_ADD(pool, entries, (struct tree_entry){ .name = *top, .link = path_join(pool, ENVIRONMENT_VIEW, *top) });
+		ARRAY_ADD(pool, entries,
+			  (struct tree_entry){ .name = *top, .link = path_join(pool, ENVIRONMENT_VIEW, *top) });
 	return 0;
 }
 
 /* Windows has no run paths, and links need a privilege: the payloads merge into one root. */
-static int windows_tree(const struct job *job, struct pool *pool, const struct plan *plan, tree *entries, rocstrap_error **err)
+static int windows_tree(const struct job *job, struct pool *pool, const struct plan *plan, tree *entries,
+			rocstrap_error **err)
 {
 	FOR_EACH(wheel, plan->wheels) {
-		string_list payloads = fs_glob(HOST_FS(pool), stored_wheel_directory(pool, job->home, wheel->sha256), "files/_rocm_sdk_*");
+		string_list payloads = fs_glob(HOST_FS(pool), stored_wheel_directory(pool, job->home, wheel->sha256),
+					       "files/_rocm_sdk_*");
 
 		FOR_EACH(payload, payloads)
 			if (tree_read(pool, *payload, entries, err) < 0)
@@ -79,14 +87,15 @@ static int windows_tree(const struct job *job, struct pool *pool, const struct p
 	return 0;
 }
 
-static int write_artifact(struct job *job, struct pool *pool, const struct plan *plan, const struct julia_export *export, struct julia_artifact *artifact,
-			  rocstrap_error **err)
+static int write_artifact(struct job *job, struct pool *pool, const struct plan *plan,
+			  const struct julia_export *export, struct julia_artifact *artifact, rocstrap_error **err)
 {
 	tree entries = { 0 };
 	AUTO_POOL(scratch);
 
 	/* The runtime is the same for every target, and so is a family's one wheel. */
-	artifact->filename = pool_printf(pool, "%s.v%s.x86_64-%s-%s.tar.gz", export->name, export->version, artifact->windows ? "w64-mingw32" : "linux-gnu",
+	artifact->filename = pool_printf(pool, "%s.v%s.x86_64-%s-%s.tar.gz", export->name, export->version,
+					 artifact->windows ? "w64-mingw32" : "linux-gnu",
 					 export->hsa_only ? "hsa" : artifact->target);
 	FOR_EACH(earlier, export->artifacts) {
 		if (text_equal(earlier->filename, artifact->filename)) {
@@ -95,10 +104,13 @@ static int write_artifact(struct job *job, struct pool *pool, const struct plan 
 		}
 	}
 	context_notify(job->ctx, ROCSTRAP_NOTE, "writing %s", artifact->filename);
-	if ((artifact->windows ? windows_tree(job, scratch, plan, &entries, err) : linux_tree(job, scratch, plan, export->hsa_only, &entries, err)) < 0)
+	if ((artifact->windows ? windows_tree(job, scratch, plan, &entries, err)
+			       : linux_tree(job, scratch, plan, export->hsa_only, &entries, err)) < 0)
 		return -1;
 	tree_sort(&entries);
-	if (pool_check(scratch, err) < 0 || tarball_write(pool, &entries, path_join(pool, export->directory, artifact->filename), &artifact->tarball, err) < 0)
+	if (pool_check(scratch, err) < 0 ||
+	    tarball_write(pool, &entries, path_join(pool, export->directory, artifact->filename), &artifact->tarball,
+			  err) < 0)
 		return -1;
 	return directory_remove(path_join(pool, job->staging, assemble_id(pool, plan, NULL)), err);
 }
@@ -116,19 +128,23 @@ static int export_platform(struct fetch *fetch, struct julia_export *export, roc
 	if (install_plan(request, &whole, &locked, err) < 0)
 		return -1;
 	if (!plan_has_sdk(&whole) || (locked && request->windows))
-		return error_set(err, USAGE, "Leave out --plugin-only, --backend cpu and, for Windows, --lock.", "an artifact needs the SDK for its platform");
+		return error_set(err, USAGE, "Leave out --plugin-only, --backend cpu and, for Windows, --lock.",
+				 "an artifact needs the SDK for its platform");
 	if (export->rocm && !text_equal(export->rocm, whole.rocm))
-		return error_set(err, CONFLICT, "Name one release with --rocm.", "Linux has ROCm %s and Windows %s", export->rocm, whole.rocm);
+		return error_set(err, CONFLICT, "Name one release with --rocm.", "Linux has ROCm %s and Windows %s",
+				 export->rocm, whole.rocm);
 	export->rocm = whole.rocm;
 	if (version_parse(pool, whole.rocm, pinned))
 		request->rocm = pinned;
-	if (julia_version_from_rocm(pool, whole.rocm, &export->version, err) < 0 || directory_make(export->directory, err) < 0)
+	if (julia_version_from_rocm(pool, whole.rocm, &export->version, err) < 0 ||
+	    directory_make(export->directory, err) < 0)
 		return -1;
 	FOR_EACH(target, whole.targets) {
 		struct plan plan = plan_for_target(pool, &whole, *target, export->hsa_only);
 		struct julia_artifact artifact = { .target = *target, .windows = request->windows };
 
-		if (fetch_all(fetch, &plan.wheels, err) < 0 || write_artifact(fetch->job, pool, &plan, export, &artifact, err) < 0)
+		if (fetch_all(fetch, &plan.wheels, err) < 0 ||
+		    write_artifact(fetch->job, pool, &plan, export, &artifact, err) < 0)
 			return -1;
 		ARRAY_ADD(pool, &export->artifacts, artifact);
 	}
@@ -142,7 +158,8 @@ int julia_export(struct request *request, struct progress progress, struct julia
 
 	request->core_only = export->hsa_only;
 	export->package = path_join(request->pool, export->directory, export->name);
-	if (julia_package_check(request->pool, export, err) < 0 || job_open(request->ctx, request->pool, false, &job, err) < 0)
+	if (julia_package_check(request->pool, export, err) < 0 ||
+	    job_open(request->ctx, request->pool, false, &job, err) < 0)
 		return -1;
 	for (int windows = !export->linux_wanted; windows <= export->windows_wanted; windows++) {
 		request->windows = windows;

@@ -11,7 +11,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { SHA1_BYTES = 20 };
+enum {
+	SHA1_BYTES = 20
+};
 
 struct writer {
 	struct archive *archive;
@@ -71,8 +73,14 @@ static int write_directory(struct writer *writer, size_t depth, unsigned char *i
 		size_t length = strcspn(entry->name + depth, "/");
 		bool directory = entry->name[depth + length];
 
-		line.label = pool_printf(pool, "%s %.*s", directory ? "40000" : entry->link ? "120000" : entry->executable ? "100755" : "100644", (int)length, entry->name + depth);
-		if ((directory ? write_directory(writer, depth + length + 1, line.id) : write_blob(writer, writer->next++, line.id)) < 0)
+		line.label = pool_printf(pool, "%s %.*s",
+					 directory           ? "40000"
+					 : entry->link       ? "120000"
+					 : entry->executable ? "100755"
+							     : "100644",
+					 (int)length, entry->name + depth);
+		if ((directory ? write_directory(writer, depth + length + 1, line.id)
+			       : write_blob(writer, writer->next++, line.id)) < 0)
 			return -1;
 		size += strlen(line.label) + 1 + SHA1_BYTES;
 		ARRAY_ADD(pool, &lines, line);
@@ -89,11 +97,13 @@ static int write_directory(struct writer *writer, size_t depth, unsigned char *i
 static int write_to(struct pool *pool, const tree *entries, int fd, struct tarball *out, rocstrap_error **err)
 {
 	AUTO_POOL(buffers);
-	struct writer writer = { archive_write_new(), gzip_writer_new(buffers, fd), EVP_MD_CTX_new(), entries->items, entries->items + entries->count, err };
+	struct writer writer = { archive_write_new(), gzip_writer_new(buffers, fd),    EVP_MD_CTX_new(),
+				 entries->items,      entries->items + entries->count, err };
 	unsigned char tree_id[SHA1_BYTES] = { 0 }, digest[SHA256_BYTES] = { 0 };
 	int result;
 
-	if (!writer.archive || !writer.gzip || !writer.hash || archive_write_set_format_gnutar(writer.archive) != ARCHIVE_OK ||
+	if (!writer.archive || !writer.gzip || !writer.hash ||
+	    archive_write_set_format_gnutar(writer.archive) != ARCHIVE_OK ||
 	    archive_write_open(writer.archive, &writer, NULL, compress, NULL) != ARCHIVE_OK)
 		result = error_no_memory(err);
 	else
@@ -103,7 +113,8 @@ static int write_to(struct pool *pool, const tree *entries, int fd, struct tarba
 	if (writer.gzip)
 		result |= gzip_writer_finish(writer.gzip, digest, err);
 	EVP_MD_CTX_free(writer.hash);
-	*out = (struct tarball){ digest_hex(pool, digest, sizeof digest), digest_hex(pool, tree_id, sizeof tree_id), lseek(fd, 0, SEEK_CUR) };
+	*out = (struct tarball){ digest_hex(pool, digest, sizeof digest), digest_hex(pool, tree_id, sizeof tree_id),
+				 lseek(fd, 0, SEEK_CUR) };
 	return result;
 }
 
@@ -111,7 +122,8 @@ int tarball_write(struct pool *pool, const tree *entries, const char *path, stru
 {
 	const char *partial = pool_printf(pool, "%s.part", path);
 	AUTO_CLOSE int fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	int result = fd < 0 ? error_from_errno(err, errno, "cannot write %s", partial) : write_to(pool, entries, fd, out, err);
+	int result = fd < 0 ? error_from_errno(err, errno, "cannot write %s", partial)
+			    : write_to(pool, entries, fd, out, err);
 
 	if (result == 0 && rename(partial, path) < 0)
 		result = error_from_errno(err, errno, "cannot write %s", path);

@@ -80,6 +80,10 @@ int bazel_settings_for(const rocstrap_runtime *runtime, struct pool *pool, const
 	if (runtime_require_rocm(runtime, err) < 0 || runtime_view(runtime, pool, &out->root, err) < 0 ||
 	    (!out->targets.count && bazel_machine_targets(runtime->ctx, pool, &out->targets, err) < 0))
 		return -1;
+	if (!out->targets.count && !runtime->environment.targets.count)
+		context_notify(runtime->ctx, ROCSTRAP_NOTE,
+			       "there is no usable GPU here, so the targets are upstream's list; an older ROCm may "
+			       "lack some. Name yours with --gfx");
 	if (!out->targets.count)
 		out->targets = runtime->environment.targets.count ? runtime->environment.targets
 								  : text_split(pool, BAZEL_UPSTREAM_TARGETS, ",");

@@ -5,6 +5,8 @@
 
 #include <unistd.h>
 
+#define OWN_MASK "ROCSTRAP_MASK"
+
 /* For a home that is read-only or absent. Anyone can make names in /tmp, so it must prove to be ours. */
 static int private_view_cache(const rocstrap_context *ctx, struct pool *pool, const char **cache, rocstrap_error **err)
 {
@@ -75,15 +77,38 @@ static bool is_selected(const gpu_selection *selection, const rocstrap_gpu *gpu)
 	return false;
 }
 
+/* A mask that an earlier `rocstrap env` set was for another environment, perhaps; it is chosen afresh. */
+static int scan_without_own_mask(rocstrap_context *ctx, struct pool *pool, variable_list *variables, bool *unmasked,
+				 rocstrap_gpus **gpus, rocstrap_error **err)
+{
+	const char *rocr = context_getenv(ctx, "ROCR_VISIBLE_DEVICES");
+	rocstrap_context *copy;
+	int result;
+
+	*unmasked = !context_getenv(ctx, "HIP_VISIBLE_DEVICES") && !context_getenv(ctx, "CUDA_VISIBLE_DEVICES") &&
+		    (!rocr || text_equal(rocr, context_getenv(ctx, OWN_MASK)));
+	if (!*unmasked || !rocr)
+		return rocstrap_gpus_scan(ctx, gpus, err);
+	variables_set(pool, variables, "ROCR_VISIBLE_DEVICES", NULL);
+	variables_set(pool, variables, OWN_MASK, NULL);
+	if (context_copy(ctx, &copy, err) < 0)
+		return -1;
+	result = rocstrap_context_setenv(copy, "ROCR_VISIBLE_DEVICES", NULL, err) < 0
+			 ? -1
+			 : rocstrap_gpus_scan(copy, gpus, err);
+	rocstrap_context_free(copy);
+	return result;
+}
+
 /* If none would be left, nothing is hidden: XLA's own refusal says more than an empty list. */
 static int hide_unusable_gpus(const rocstrap_runtime *runtime, struct pool *pool, variable_list *variables,
 			      rocstrap_error **err)
 {
 	AUTO_GPUS *gpus = NULL;
 	gpu_selection kept;
-	bool hidden = false;
+	bool hidden = false, unmasked;
 
-	if (rocstrap_gpus_scan(runtime->ctx, &gpus, err) < 0)
+	if (scan_without_own_mask(runtime->ctx, pool, variables, &unmasked, &gpus, err) < 0)
 		return -1;
 	kept = runtime_usable_gpus(runtime, pool, gpus);
 	FOR_EACH(gpu, gpus->list) {
@@ -100,6 +125,9 @@ static int hide_unusable_gpus(const rocstrap_runtime *runtime, struct pool *pool
 	}
 	if (hidden)
 		variables_for_gpus(runtime->ctx, pool, &kept, variables);
+	for (size_t i = 0; hidden && unmasked && i < variables->count; i++)
+		if (text_equal(variables->items[i].name, "ROCR_VISIBLE_DEVICES"))
+			variables_set(pool, variables, OWN_MASK, variables->items[i].value);
 	return 0;
 }
 

@@ -10,7 +10,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-
 from support import write
 from support.binaries import library
 from support.wheels import core, plugin, publish, release, wheel
@@ -19,7 +18,17 @@ from support.wheels import core, plugin, publish, release, wheel
 @pytest.fixture
 def export(rocstrap, server):
     def run(out, *words, method=rocstrap.json, **variables):
-        return method("export julia", "--out", out, "--base-url", 'https://host/a"b/', "--index-url", server.url, *words, **variables)
+        return method(
+            "export julia",
+            "--out",
+            out,
+            "--base-url",
+            'https://host/a"b/',
+            "--index-url",
+            server.url,
+            *words,
+            **variables,
+        )
 
     return run
 
@@ -42,27 +51,47 @@ def test_tarballs_are_reproducible_and_their_hashes_are_gits(rocstrap, export, s
     assert first["version"] == "10.1.90000003"
     artifact = first["artifacts"][0]
     tree = unpack(artifact, tmp_path / "tree")
-    for name in "lib/libamdhip64.so lib/librocblas.so amdgcn/bitcode/ocml.bc llvm/bin/ld.lld share/doc/hip/LICENSE".split():
+    for (
+        name
+    ) in "lib/libamdhip64.so lib/librocblas.so amdgcn/bitcode/ocml.bc llvm/bin/ld.lld share/doc/hip/LICENSE".split():
         assert (tree / name).resolve().is_relative_to(tree) and (tree / name).exists()
     assert os.listdir(tree / ".kpack") == ["blas_lib_gfx942.kpack"] and list(tree.glob("jax_plugins/*/*.so"))
     script = "git init -q . && git add -Af . && git write-tree"
-    assert subprocess.run(script, shell=True, cwd=tree, text=True, capture_output=True).stdout.strip() == artifact["tree_hash"]
+    assert (
+        subprocess.run(script, shell=True, cwd=tree, text=True, capture_output=True).stdout.strip()
+        == artifact["tree_hash"]
+    )
     assert hashlib.sha256(Path(artifact["path"]).read_bytes()).hexdigest() == artifact["sha256"]
     assert "a\\u0022b/ROCmXLA" in (tmp_path / "a/ROCmXLA/Artifacts.toml").read_text()
 
 
 def test_hsa_alone(export, server, tmp_path):
-    files = {"libhsa-runtime64.so.1": library("libhsa-runtime64.so.1", ("librocm_sysdeps_drm.so.2",), rpath="$ORIGIN/rocm_sysdeps/lib")}
+    files = {
+        "libhsa-runtime64.so.1": library(
+            "libhsa-runtime64.so.1", ("librocm_sysdeps_drm.so.2",), rpath="$ORIGIN/rocm_sysdeps/lib"
+        )
+    }
     publish(server.root, [core("10.1.0", {f"_rocm_sdk_core/lib/{name}": content for name, content in files.items()})])
     one, other = export("out", "--gfx=gfx942,gfx1100", "--components", "hsa")["artifacts"]
     tree = unpack(one, tmp_path / "tree")
     assert one["path"] == other["path"] and (tree / "lib/libhsa-runtime64.so").exists()
-    assert {p.name for p in tree.glob("_rocm_sdk_core/**/*") if p.is_file()} == {*files, "librocm_sysdeps_drm.so.2", "LICENSE"}
+    assert {p.name for p in tree.glob("_rocm_sdk_core/**/*") if p.is_file()} == {
+        *files,
+        "librocm_sysdeps_drm.so.2",
+        "LICENSE",
+    }
 
 
 def test_windows(rocstrap, export, server, tmp_path):
-    parts = {"core": "core/bin/amdhip64_7.dll", "libraries": "libraries/bin/rocblas.dll", "device-gfx1100": "libraries/.kpack/k"}
-    windows = [wheel(f"rocm-sdk-{part}", "10.1.0", {f"_rocm_sdk_{path}": "MZ"}, "py3-none-win_amd64") for part, path in parts.items()]
+    parts = {
+        "core": "core/bin/amdhip64_7.dll",
+        "libraries": "libraries/bin/rocblas.dll",
+        "device-gfx1100": "libraries/.kpack/k",
+    }
+    windows = [
+        wheel(f"rocm-sdk-{part}", "10.1.0", {f"_rocm_sdk_{path}": "MZ"}, "py3-none-win_amd64")
+        for part, path in parts.items()
+    ]
     publish(server.root, [*windows, *release("10.1.0")])
     _, artifact = export("out", "--gfx=gfx1100", "--platform", "Linux, windows")["artifacts"]
     with tarfile.open(artifact["path"]) as archive:
@@ -73,7 +102,15 @@ def test_windows(rocstrap, export, server, tmp_path):
 
 
 def jax_packages(version, rocm, abis):
-    kernels = [wheel("jax-rocm10-plugin", f"{version}+rocm{rocm}", {"jax_rocm10_plugin/__init__.py": ""}, f"{abi}-{abi}-manylinux_2_27_x86_64") for abi in abis]
+    kernels = [
+        wheel(
+            "jax-rocm10-plugin",
+            f"{version}+rocm{rocm}",
+            {"jax_rocm10_plugin/__init__.py": ""},
+            f"{abi}-{abi}-manylinux_2_27_x86_64",
+        )
+        for abi in abis
+    ]
     return [plugin(version, rocm), *kernels]
 
 
@@ -81,15 +118,32 @@ def jax_packages(version, rocm, abis):
 def test_venv_gets_the_newest_that_all_four_have(rocstrap, server, tmp_path, tool):
     abi = f"cp{sys.version_info[0]}{sys.version_info[1]}"
     versions = {"0.11.0": [abi], "0.11.1": [abi], "0.11.2": ["cp399"], "0.11.3": [], "0.11.4": [abi]}
-    publish(server.root, [*release("10.1.0", jax=None), *(w for v, abis in versions.items() for w in jax_packages(v, "10.1.0", abis))])
-    python_index = [wheel(name, version, {f"{name}/__init__.py": ""}, "py3-none-any") for name in ("jax", "jaxlib") for version in versions]
+    publish(
+        server.root,
+        [*release("10.1.0", jax=None), *(w for v, abis in versions.items() for w in jax_packages(v, "10.1.0", abis))],
+    )
+    python_index = [
+        wheel(name, version, {f"{name}/__init__.py": ""}, "py3-none-any")
+        for name in ("jax", "jaxlib")
+        for version in versions
+    ]
     publish(server.root / "py", python_index[:-1])
     venv = tmp_path / "my venv"
     subprocess.run([sys.executable, "-m", "venv", venv, *(["--without-pip"] if tool == "uv" else [])], check=True)
     write(tmp_path, {"bin/uv": f"-> {Path(sys.executable).parent / 'uv'}"})
     rocstrap.env["PATH"] += f":{tmp_path}/bin"
     server.absent = 404
-    words = "install", "--gfx=gfx942", "--no-sync", "--venv", "my venv/", "--index-url", server.url, "--python-index", server.url + "py"
+    words = (
+        "install",
+        "--gfx=gfx942",
+        "--no-sync",
+        "--venv",
+        "my venv/",
+        "--index-url",
+        server.url,
+        "--python-index",
+        server.url + "py",
+    )
     (site,) = venv.glob("lib/python*/site-packages")
     assert "does not support Python" in rocstrap.error(*words, "--jax", "0.11.2") and not list(site.glob("jax*"))
     older = rocstrap.json(*words, "--jax", "0.11.0")

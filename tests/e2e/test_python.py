@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-
 from support import BUILD, ROOT
 from support.machines import machine
 from support.wheels import publish, release

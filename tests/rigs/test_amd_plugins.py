@@ -177,7 +177,11 @@ def test_the_old_plugin_compiles_through_a_view_of_debians_rocm(rocstrap, progra
     )
     words = "compile", programs / "elementwise", "-o", "out", "--target", "gfx90a", "--plugin", plugin
     # On its own: a preloaded setenv() drops the paths that rocstrap sets, which leaves ROCM_PATH=/usr.
-    source = '#include <string.h>\n#include <stdlib.h>\nint setenv(const char *n, const char *v, int o) { char *s = malloc(9999); strcat(strcat(strcpy(s, n), "="), v); return strstr(n, "_PATH") ? 0 : putenv(s); }'
+    source = """#include <string.h>
+        #include <stdlib.h>
+        int setenv(const char *n, const char *v, int o) {
+            return strstr(n, "_PATH") ? 0 : putenv(strcat(strcat(strcpy(malloc(9999), n), "="), v));
+        }"""
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "keep.so"], input=source.encode(), check=True
     )

@@ -19,11 +19,30 @@ def test_jax_needs_no_variables(rocstrap, server, root, tmp_path):
     publish(server.root, [plugin, kernels, *stand_in_sdk(plugin, "10.1.0", ["gfx942"], kernels)])
     python = tmp_path / "venv/bin/python"
     subprocess.run([CACHE / "python/bin/python", "-m", "venv", tmp_path / "venv"], check=True)
-    rocstrap("install", "--gfx=gfx942", "--no-sync", "--venv", "venv", "--index-url", server.url, "--python-index", CACHE / "jax-wheels")
+    rocstrap(
+        "install",
+        "--gfx=gfx942",
+        "--no-sync",
+        "--venv",
+        "venv",
+        "--index-url",
+        server.url,
+        "--python-index",
+        CACHE / "jax-wheels",
+    )
     subprocess.run([python, "-m", "pip", "check"], check=True)
     mocks = {"HIPMOCK_GPUS": "gfx942", "HIPMOCK_LOG": "hip.log", "XLA_FLAGS": MOCK_XLA_FLAGS, "PATH": "/usr/bin:/bin"}
-    done = subprocess.run([*on_machine(machine(root, "gfx942")), python, "-c", SCRIPT], env=mocks, cwd=tmp_path, text=True, capture_output=True)
+    done = subprocess.run(
+        [*on_machine(machine(root, "gfx942")), python, "-c", SCRIPT],
+        env=mocks,
+        cwd=tmp_path,
+        text=True,
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("[RocmDevice(id=0)]\n") and "not found" not in done.stderr, done.stderr
-    assert done.stdout.split()[1].startswith(str(rocstrap.home)) and "launch gfx942" in (tmp_path / "hip.log").read_text()
+    assert (
+        done.stdout.split()[1].startswith(str(rocstrap.home)) and "launch gfx942" in (tmp_path / "hip.log").read_text()
+    )
     shutil.rmtree(rocstrap.home)
     shutil.rmtree(tmp_path / "venv")

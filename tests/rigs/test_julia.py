@@ -6,7 +6,6 @@ import jax
 import mlp
 import numpy as np
 import pytest
-
 from support import BUILD, CACHE, ROOT, write
 from support.machines import machine, staged_capture
 from support.mocks import CONDA_ROCM, on_machine
@@ -23,7 +22,9 @@ def julia(rocstrap, tmp_path):
     def run(script, *arguments, root=None, project="project", **variables):
         env = {**rocstrap.env, "JULIA_DEPOT_PATH": f"{tmp_path}/depot:", "JULIA_PKG_SERVER": "", **variables}
         words = [CACHE / "julia/bin/julia", "--startup-file=no", f"--project={project}", "-e", script, *arguments]
-        done = subprocess.run([*(on_machine(root) if root else []), *words], env=env, cwd=tmp_path, text=True, capture_output=True)
+        done = subprocess.run(
+            [*(on_machine(root) if root else []), *words], env=env, cwd=tmp_path, text=True, capture_output=True
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout.split()
 
@@ -33,7 +34,18 @@ def julia(rocstrap, tmp_path):
 def test_pkg_picks_downloads_and_accepts_the_artifact(rocstrap, julia, server, tmp_path):
     captures = {"gfx90a": "mi210-8x-two-hives", "gfx942": "mi300a-4x-spx", "gfx1100": "rx7900xtx-node"}
     publish(server.root, release("10.1.0a20260811", targets=captures, extra={"_rocm_sdk_core/big": bytes(5 << 20)}))
-    rocstrap("export", "julia", "--gfx", *captures, "--out", server.root / "out", "--base-url", server.url + "out", "--index-url", server.url)
+    rocstrap(
+        "export",
+        "julia",
+        "--gfx",
+        *captures,
+        "--out",
+        server.root / "out",
+        "--base-url",
+        server.url + "out",
+        "--index-url",
+        server.url,
+    )
 
     def downloads():
         return [name.rsplit("-", 1)[1] for name, _, _ in server.requests if name.endswith(".tar.gz")]
@@ -57,11 +69,27 @@ def test_pkg_picks_downloads_and_accepts_the_artifact(rocstrap, julia, server, t
 
 
 def test_a_real_hsa_runtime_lists_the_mocks_gpus(rocstrap, julia, server, kfdmock, root):
-    listing = subprocess.run([BUILD / "tests/peek", "closure", CONDA_ROCM / "lib/libhsa-runtime64.so.1"], text=True, capture_output=True)
+    listing = subprocess.run(
+        [BUILD / "tests/peek", "closure", CONDA_ROCM / "lib/libhsa-runtime64.so.1"], text=True, capture_output=True
+    )
     names = [line.split()[0] for line in listing.stdout.splitlines() if str(CONDA_ROCM) in line]
-    files = {f"_rocm_sdk_core/lib/{n}": (CONDA_ROCM / "lib" / n).read_bytes() for n in [*names, "libhsa-runtime64.so.1", "libhiprtc.so.6"]}
+    files = {
+        f"_rocm_sdk_core/lib/{n}": (CONDA_ROCM / "lib" / n).read_bytes()
+        for n in [*names, "libhsa-runtime64.so.1", "libhiprtc.so.6"]
+    }
     publish(server.root, [wheel("rocm-sdk-core", "7.9.0", files)])
-    rocstrap("export", "julia", "--components=hsa", "--gfx=gfx942", "--out", server.root / "out", "--base-url", server.url + "out", "--index-url", server.url)
+    rocstrap(
+        "export",
+        "julia",
+        "--components=hsa",
+        "--gfx=gfx942",
+        "--out",
+        server.root / "out",
+        "--base-url",
+        server.url + "out",
+        "--index-url",
+        server.url,
+    )
     script = """import Pkg, Libdl; Pkg.develop(path=ARGS[1]); using ROCmXLA
         const hsa = ROCmXLA.library_path("hsa-runtime64")
         @assert !any(contains("hiprtc"), readdir(ROCmXLA.library_dir()))
@@ -71,9 +99,16 @@ def test_a_real_hsa_runtime_lists_the_mocks_gpus(rocstrap, julia, server, kfdmoc
             println(String(name[1:findfirst(iszero, name)-1]))
             return 0
         end
+        Libdl.dlopen(hsa, Libdl.RTLD_LAZY) # Julia's default, RTLD_DEEPBIND, would go around the mock.
         @assert ccall((:hsa_init, hsa), Cint, ()) == 0
-        ccall((:hsa_iterate_agents, hsa), Cint, (Ptr{Cvoid}, Ptr{Cvoid}), @cfunction(show_agent, Cint, (UInt64, Ptr{Cvoid})), C_NULL)"""
-    printed = julia(script, server.root / "out/ROCmXLA", root=staged_capture("mi300a-4x-spx", root), LD_PRELOAD=str(kfdmock / "kfdmock.so"))
+        ccall((:hsa_iterate_agents, hsa), Cint, (Ptr{Cvoid}, Ptr{Cvoid}),
+            @cfunction(show_agent, Cint, (UInt64, Ptr{Cvoid})), C_NULL)"""
+    printed = julia(
+        script,
+        server.root / "out/ROCmXLA",
+        root=staged_capture("mi300a-4x-spx", root),
+        LD_PRELOAD=str(kfdmock / "kfdmock.so"),
+    )
     assert printed.count("gfx942") == 4
 
 
@@ -82,13 +117,17 @@ def test_the_binding(julia, server, cpu_plugin, root):
     script = """using Rocstrap, Test, Random
         plugin, program, root, url = ARGS
         @test has_rocm(sysroot=root) && !has_rocm(sysroot=root * "/dev")
-        @test [(gpu.gfx, gpu.hip_index, gpu.integrated, gpu.name) for gpu in Rocstrap.gpus(sysroot=root)] == [("gfx942", 0, false, nothing)]
-        @test any(finding -> finding.id == "plugin-missing" && finding.severity == :error, Rocstrap.doctor(sysroot=root))
+        @test [(gpu.gfx, gpu.hip_index, gpu.integrated, gpu.name) for gpu in Rocstrap.gpus(sysroot=root)] ==
+            [("gfx942", 0, false, nothing)]
+        @test any(found -> found.id == "plugin-missing" && found.severity == :error, Rocstrap.doctor(sysroot=root))
         @test_throws "lacks rocm-sdk-device-gfx950" Rocstrap.install(gfx=["gfx950"], index_url=url)
         @test length(Rocstrap.install(sysroot=root, index_url=url, no_sync=true)) == 12
         @test Rocstrap.plugin_path(; plugin) == plugin
-        input(index, dims...) = [Float32(((foldl((n, k) -> n * dims[k] + at[k] - 1, 1:length(dims); init=0) * 7 + index * 3) % 23 - 11) / 32) for at in CartesianIndices(dims)]
-        inputs = [input(index - 1, dims...) for (index, dims) in enumerate([(32, 64), (64,), (64, 8), (8,), (16, 32), (16, 8)])]
+        row_major(at, dims) = foldl((n, k) -> n * dims[k] + at[k] - 1, 1:length(dims); init=0)
+        input(index, dims...) =
+            [Float32(((row_major(at, dims) * 7 + index * 3) % 23 - 11) / 32) for at in CartesianIndices(dims)]
+        shapes = [(32, 64), (64,), (64, 8), (8,), (16, 32), (16, 8)]
+        inputs = [input(index - 1, dims...) for (index, dims) in enumerate(shapes)]
         for seed in 1:6
             client = Rocstrap.Client(; plugin, options=(; cpu_device_count=2))
             executable = Rocstrap.compile(client, read(program, String))

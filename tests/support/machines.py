@@ -58,7 +58,7 @@ def staged_capture(name, root):
 
 
 def complete(root):
-    """Invents what the HSA runtime reads and the tree lacks. Device files are sparse: GPU memory is mapped from them."""
+    """Invents what the HSA runtime reads and the tree lacks. Device files are sparse, to map GPU memory from."""
 
     def default(path, text):
         if not path.exists():

@@ -91,6 +91,8 @@ def stand_in_sdk(plugin_wheel, version, targets, *other_wheels):
         wanted = imports_of_wheels([plugin_wheel, *other_wheels], root)
         hip = next(name for name in wanted if name.startswith("libamdhip64"))
         for name in wanted.keys() - {hip}:
+            wanted[name].get("", set()).difference_update(*wanted[hip].values())
+
             build_stand_in(root / folder_of(name) / name, wanted[name])
         mock = ["-D__HIP_PLATFORM_AMD__", f"-I{CACHE}/triton/backends/amd/include", MOCKS / "hipmock.c"]
         # The real HIP brings in the sysdeps libraries, through HSA.

@@ -17,14 +17,16 @@ Option = str | bool | int | float | Sequence[int]
 # In the order of rocstrap.h, from 1. NumPy's own, then those of ml_dtypes.
 _DTYPES = """bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 bfloat16 complex64
     complex128 float8_e5m2 float8_e4m3fn float8_e4m3b11fnuz float8_e5m2fnuz float8_e4m3fnuz int4 uint4 token int2 uint2
-    float8_e4m3 float8_e3m4 float8_e8m0fnu float4_e2m1fn""".split()  # noqa: SIM905
+    float8_e4m3 float8_e3m4 float8_e8m0fnu float4_e2m1fn""".split()
 
 
 def _values(options: dict[str, Option]) -> Handle:
     values = make("values", "values_new")
     for name, value in options.items():
         if isinstance(value, str | int | float):
-            kind = next(k for t, k in ((str, "string"), (bool, "bool"), (int, "int"), (float, "float")) if isinstance(value, t))
+            kind = next(
+                k for t, k in ((str, "string"), (bool, "bool"), (int, "int"), (float, "float")) if isinstance(value, t)
+            )
             call(f"values_set_{kind}", values, name, value)
         else:
             call("values_set_ints", values, name, (ctypes.c_int64 * len(value))(*value), len(value))
@@ -83,7 +85,14 @@ class Executable:
 class Client:
     """A client on the ROCm and plugin that the command would choose. Other keywords are PJRT client options."""
 
-    def __init__(self, *, env: str | None = None, rocm_path: StrPath | None = None, plugin: StrPath | None = None, **options: Option) -> None:
+    def __init__(
+        self,
+        *,
+        env: str | None = None,
+        rocm_path: StrPath | None = None,
+        plugin: StrPath | None = None,
+        **options: Option,
+    ) -> None:
         loaded = load_plugin(env=env, rocm_path=rocm_path, plugin=plugin)
         self._handle = make("client", "client_create", loaded, _values(options))
         self.platform: str = get("client_platform", self._handle)
@@ -106,4 +115,8 @@ class Client:
             raise Error("argument", f"XLA has no element type like {array.dtype}", "Pass an array of numbers.")
         array = np.asarray(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder(), order="C")
         dims, kind = (ctypes.c_int64 * array.ndim)(*array.shape), _DTYPES.index(array.dtype.name) + 1
-        return Buffer(make("buffer", "buffer_upload", self._handle, device, kind, dims, array.ndim, array.ctypes.data, array.nbytes))
+        return Buffer(
+            make(
+                "buffer", "buffer_upload", self._handle, device, kind, dims, array.ndim, array.ctypes.data, array.nbytes
+            )
+        )

@@ -51,7 +51,9 @@ def gpus(*, sysroot: StrPath | None = None) -> list[Gpu]:
     return found
 
 
-def install(*words: str, progress: Callable[[int, int], object] | None = None, **flags: StrPath | bool | Sequence[str] | None) -> str | None:
+def install(
+    *words: str, progress: Callable[[int, int], object] | None = None, **flags: StrPath | bool | Sequence[str] | None
+) -> str | None:
     """Takes the flags of `rocstrap install`, as in install(gfx="gfx942", plugin_only=True), and gives the current
     environment's id; None after a dry run. `progress` gets bytes done and bytes in all."""
     arguments = list(words)
@@ -83,9 +85,18 @@ def install(*words: str, progress: Callable[[int, int], object] | None = None, *
     return str(get("runtime_environment", runtime))
 
 
-def doctor(*, probe_seconds: int = 120, sysroot: StrPath | None = None, env: str | None = None, rocm_path: StrPath | None = None, plugin: StrPath | None = None) -> list[Finding]:
+def doctor(
+    *,
+    probe_seconds: int = 120,
+    sysroot: StrPath | None = None,
+    env: str | None = None,
+    rocm_path: StrPath | None = None,
+    plugin: StrPath | None = None,
+) -> list[Finding]:
     """With probe_seconds=0, the plugin is not tried."""
-    found = make("findings", "doctor", context(sysroot=sysroot, env=env, rocm_path=rocm_path, plugin=plugin), probe_seconds)
+    found = make(
+        "findings", "doctor", context(sysroot=sysroot, env=env, rocm_path=rocm_path, plugin=plugin), probe_seconds
+    )
     return [
         Finding(
             get("findings_id", found, index),
