@@ -76,13 +76,18 @@ static const char *check_hidden_card(struct exam *exam)
 	return NULL;
 }
 
-/* A card is worth an override even if the integrated GPU beside it works. */
-static bool outranks_all_accepted(const struct exam *exam, const char *target)
+static bool has_good_card(const struct exam *exam)
 {
 	FOR_EACH(gpu, exam->gpus->list)
 		if (is_good_card(exam, gpu))
-			return false;
-	return !target_find(target)->integrated;
+			return true;
+	return false;
+}
+
+/* A card is worth an override even if the integrated GPU beside it works. */
+static bool outranks_all_accepted(const struct exam *exam, const char *target)
+{
+	return !has_good_card(exam) && !target_find(target)->integrated;
 }
 
 void check_targets(struct exam *exam)
@@ -160,6 +165,8 @@ static const char *remedy_for_code(const struct exam *exam, const string_list *o
 {
 	const struct target *known = target_find(target);
 
+	if (target_refused(target, exam->jax) && has_good_card(exam))
+		return "Mend gpu-refused first: this machine has a better GPU.";
 	FOR_EACH(other, *offered)
 		if (target_find(*other) && !target_refused(*other, exam->jax) && target_major(target) > 9 &&
 		    (strncmp(*other, target, strlen("gfx110")) == 0 || (known && text_equal(known->stand_in, *other))))

@@ -68,7 +68,7 @@ def test_a_refused_igpu_in_front_does_no_harm(amd, root, tmp_path, programs):
     assert "hiding gfx1036" in amd("run", programs / "elementwise", "--input", "x.npy").stderr
     assert [target for target, _ in launches(tmp_path)] == ["gfx1100"]
     message = amd.error("devices", ROCR_VISIBLE_DEVICES="0")
-    assert "XLA refuses" in message and "HSA_OVERRIDE_GFX_VERSION=10.3.0" in message
+    assert "XLA refuses" in message and "unset ROCR_VISIBLE_DEVICES" in message
 
 
 def test_no_gpu_is_explained(amd, root):
@@ -142,10 +142,11 @@ def test_a_compiled_file_loads_and_launches(rocstrap, alone, amd_environments, t
 
 def test_every_description_is_accepted(rocstrap, alone, programs):
     targets = re.findall(r"gfx\w+", rocstrap.error("compile", "x", "-o", "x", "--target", "gfx9999").split("\n")[1])
-    assert (
-        len(rocstrap.json("compile", programs / "elementwise", "-o", "x", "--target", *targets, **alone)["targets"])
-        == 15
-    )
+    words = "compile", programs / "elementwise", "-o", "x", "--target"
+    for dropped in ("gfx900", "gfx906"):
+        targets.remove(dropped)
+        assert "--jax 0.9.1" in rocstrap.error(*words, dropped, **alone)
+    assert len(rocstrap.json(*words, *targets, **alone)["targets"]) == 13
 
 
 @pytest.mark.parametrize(
