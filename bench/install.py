@@ -4,7 +4,9 @@
 """
 
 import json
+import mmap
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -69,28 +71,44 @@ class Contenders:
         self.env = {**self.rocstrap.env, "UV_CACHE_DIR": directory / "uv-cache"}
         self.ours = [self.rocstrap.program, "install", "--index-url", server.url, "--gfx=gfx942"]
 
+    def requirements(self, *extra):
+        """With hashes, since rocstrap checks each file's too."""
+        lines = []
+        for project in [*PROJECTS, *extra]:
+            page = (self.server.root / project / "index.html").read_text()
+            version, digest = re.search(r'href="[^-]*-([^-]*)-.*#sha256=(\w+)', page).groups()
+            lines.append(f"{project}=={version} --hash=sha256:{digest}\n")
+        (self.directory / "requirements.txt").write_text("".join(lines))
+        return ["--index-url", self.server.url, "--require-hashes", "-r", self.directory / "requirements.txt"]
+
     def forget(self, *names):
         for name in names:
             shutil.rmtree(self.directory / name, ignore_errors=True)
         os.sync()
 
+    def reset(self):
+        """Every cold run starts alike. A virtual machine may hand free memory back to its host, and then the first
+        touch of each page costs more than the install, so the memory is touched first."""
+        self.forget("store", "uv-cache", "uv", "pip")
+        mmap.mmap(-1, 4 << 30, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+
     def cold(self, *flags):
-        self.forget("store")
+        self.reset()
         return run([*self.ours, *flags], self.env)
 
     def uv(self, target="uv", cold=True, extra=()):
         if cold:
-            self.forget("uv-cache", target)
+            self.reset()
         words = [UV, "pip", "install", "--python", sys.executable, "--target", self.directory / target, "--no-deps"]
-        return run([*words, "--index-url", self.server.url, *PROJECTS, *extra], self.env)
+        return run([*words, *self.requirements(*extra)], self.env)
 
     def pip(self):
-        self.forget("pip")
+        self.reset()
         words = [sys.executable, "-m", "pip", "install", "--no-compile", "--no-cache-dir", "--no-deps"]
-        return run([*words, "--target", self.directory / "pip", "--index-url", self.server.url, *PROJECTS], self.env)
+        return run([*words, "--target", self.directory / "pip", *self.requirements()], self.env)
 
     def disk(self, size):
-        self.forget("store")
+        self.reset()
         block, start = os.urandom(8 << 20), time.perf_counter()
         with open(self.directory / "block", "wb", buffering=0) as file:
             for _ in range(size // len(block)):
@@ -144,6 +162,8 @@ def main(directory, server):
         f"{durable / max(fast, disk):.2f} of the larger",
         "",
     )
+    each.rocstrap("install", "--lock", directory / "lock")
+    each.uv(cold=False)
     locked = [each.rocstrap.program, "install", "--lock", directory / "lock"]
     ours, theirs = medians(51, lambda: run(locked, each.env), lambda: each.uv(cold=False))
     row(

@@ -6,14 +6,18 @@
 #include <sys/param.h>
 
 enum {
-	BUFFER_SIZE = 256 << 10
+	BUFFER_SIZE = 256 << 10,
+	RANGE_CHUNKS_MAX = 4,
 };
+
+#define RANGE_SECONDS 0.25
 
 struct transfer {
 	CURL *curl;
 	struct download *download; /* NULL while idle */
 	struct http_headers headers;
-	size_t chunk;
+	size_t chunk, chunks;
+	curl_off_t speed;     /* of this connection's last request */
 	uint64_t offset, end; /* of the buffer's first byte, and of the range asked for */
 	uint64_t present_at_start;
 	unsigned round;
@@ -174,6 +178,21 @@ static struct download *next_download(const struct downloader *downloader, size_
 	return best;
 }
 
+/* Each request costs both ends time, so a fast connection takes several chunks at once, while enough are left for all.
+ */
+static size_t chunks_to_ask(const struct downloader *downloader, const struct transfer *transfer,
+			    const struct download *download, size_t chunk)
+{
+	const struct spool *spool = download->spool;
+	size_t total = spool_chunk_count(spool), count = 1;
+	size_t most = MIN((size_t)((double)transfer->speed * RANGE_SECONDS / SPOOL_CHUNK), RANGE_CHUNKS_MAX);
+
+	while (!download->whole && count < most && chunk + count * downloader->limit < total &&
+	       !download->busy[chunk + count] && !spool->chunks[chunk + count].length)
+		count++;
+	return count;
+}
+
 static int start_transfer(struct downloader *downloader, struct transfer *transfer, struct download *download,
 			  size_t chunk)
 {
@@ -185,8 +204,9 @@ static int start_transfer(struct downloader *downloader, struct transfer *transf
 	if (http_prepare(downloader->http, transfer->curl, download->url, &transfer->headers, &download->error) < 0)
 		return -1;
 	transfer->chunk = chunk;
+	transfer->chunks = chunks_to_ask(downloader, transfer, download, chunk);
 	transfer->offset = download->whole ? 0 : chunk * SPOOL_CHUNK + spool->chunks[chunk].length;
-	transfer->end = chunk * SPOOL_CHUNK + (spool->sized ? spool_chunk_size(spool, chunk) : SPOOL_CHUNK);
+	transfer->end = MIN((chunk + transfer->chunks) * SPOOL_CHUNK, spool->sized ? spool->size : UINT64_MAX);
 	transfer->present_at_start = download->whole ? spool->present : transfer->offset;
 	transfer->round = download->round;
 	transfer->accepted = false;
@@ -200,7 +220,7 @@ static int start_transfer(struct downloader *downloader, struct transfer *transf
 	if (curl_multi_add_handle(downloader->multi, transfer->curl) != CURLM_OK)
 		return error_no_memory(&download->error);
 	transfer->download = download;
-	download->busy[chunk] = 1;
+	memset(download->busy + chunk, 1, transfer->chunks);
 	download->active++;
 	downloader->active++;
 	return 0;
@@ -251,7 +271,8 @@ static void finish_transfer(struct downloader *downloader, struct transfer *tran
 	    (download->whole ? spool->present : transfer->offset) <= transfer->present_at_start)
 		judge_failure(downloader, transfer, code == CURLE_OK ? CURLE_PARTIAL_FILE : code);
 	curl_multi_remove_handle(downloader->multi, transfer->curl);
-	download->busy[transfer->chunk] = 0;
+	curl_easy_getinfo(transfer->curl, CURLINFO_SPEED_DOWNLOAD_T, &transfer->speed);
+	memset(download->busy + transfer->chunk, 0, transfer->chunks);
 	download->active--;
 	downloader->active--;
 	transfer->download = NULL;

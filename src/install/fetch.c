@@ -178,7 +178,7 @@ static void *work_on_items(void *user)
 		if (!item->done)
 			spool_abandon(&item->spool);
 		else if (!item->local)
-			spool_remove(item->spool_path);
+			spool_discard(&item->spool, item->spool_path);
 	}
 	return NULL;
 }

@@ -36,6 +36,8 @@ int spool_open(struct spool *spool, const char *path, rocstrap_error **err);
 int spool_open_complete(struct spool *spool, const char *path, rocstrap_error **err);
 void spool_close(struct spool *spool);
 void spool_remove(const char *path);
+/* Removes a spool that has served, and frees its pages at once, for the files that are still being unpacked. */
+void spool_discard(const struct spool *spool, const char *path);
 
 /* For the one thread that writes. */
 int spool_set_size(struct spool *spool, uint64_t size, const char *validator, rocstrap_error **err);

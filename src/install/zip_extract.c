@@ -49,14 +49,22 @@ static int inflate_block(struct zip_inflater *inflater, struct extraction *extra
 
 	state->next_in = data;
 	state->avail_in = size;
-	do {
-		state->next_out = inflater->output;
-		state->avail_out = OUTPUT_SIZE;
+	while (state->block_state != ISAL_BLOCK_FINISH) {
+		bool full;
+
 		if (isal_inflate(state) != ISAL_DECOMP_OK)
 			return damaged(extraction->member, "is not a valid deflate stream", err);
-		if (emit(extraction, inflater->output, OUTPUT_SIZE - state->avail_out, err) < 0)
-			return -1;
-	} while (state->block_state != ISAL_BLOCK_FINISH && (state->avail_in || !state->avail_out));
+		full = !state->avail_out;
+		/* Only whole buffers go out: the page cache takes aligned writes in large pieces. */
+		if (full || state->block_state == ISAL_BLOCK_FINISH) {
+			if (emit(extraction, inflater->output, OUTPUT_SIZE - state->avail_out, err) < 0)
+				return -1;
+			state->next_out = inflater->output;
+			state->avail_out = OUTPUT_SIZE;
+		}
+		if (!full && !state->avail_in)
+			break;
+	}
 	return 0;
 }
 
@@ -77,6 +85,8 @@ int zip_extract(struct zip_inflater *inflater, const struct zip_source *source, 
 	if (end > member->end)
 		return damaged(member, "overlaps another", err);
 	isal_inflate_init(&inflater->state);
+	inflater->state.next_out = inflater->output;
+	inflater->state.avail_out = OUTPUT_SIZE;
 	for (size = MIN(size, end - offset);; start = 0) {
 		if ((member->stored
 			     ? emit(&extraction, inflater->input + start, size - start, err)
