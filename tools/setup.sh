@@ -121,7 +121,7 @@ prepare_tests() {
 	need build
 	need python
 	need test
-	once venv make_venv pytest pytest-xdist numpy jax packaging uv ruff mypy
+	once venv make_venv pytest pytest-xdist numpy hypothesis jax packaging build uv ruff mypy
 	once cpu-plugin fetch_wheels xla-cpu-pjrt==0.0.1
 }
 

@@ -18,6 +18,7 @@
 enum {
 	LINE_LIMIT = 1 << 20,
 	LOG_LIMIT = 1 << 20,
+	COMPLAINT_LINES = 4,
 };
 
 double clock_seconds(void)
@@ -35,7 +36,8 @@ static int open_channels(struct child *child, int *write_fd, rocstrap_error **er
 	child->pending = malloc(LINE_LIMIT + 1);
 	if (!child->pending)
 		return error_no_memory(err);
-	child->log_fd = memfd_create("rocstrap-log", MFD_CLOEXEC);
+	if (child->log_fd < 0)
+		child->log_fd = memfd_create("rocstrap-log", MFD_CLOEXEC);
 	if (child->log_fd < 0 || pipe2(ends, O_CLOEXEC) < 0)
 		return error_from_errno(err, errno, "cannot prepare a child process");
 	child->lines_fd = ends[0];
@@ -118,9 +120,9 @@ enum child_event child_read_line(struct child *child, double deadline, const cha
 			*line = child->pending;
 			return CHILD_LINE;
 		}
-		if (deadline && left <= 0)
+		if (deadline == CHILD_NO_WAIT ? poll(&waiting, 1, 0) <= 0 : deadline && left <= 0)
 			return CHILD_TIMEOUT;
-		if (poll(&waiting, 1, deadline ? (int)(left * 1000) + 1 : -1) <= 0)
+		if (deadline != CHILD_NO_WAIT && poll(&waiting, 1, deadline ? (int)(left * 1000) + 1 : -1) <= 0)
 			continue;
 		got = TEMP_FAILURE_RETRY(read(child->lines_fd, child->pending + child->used, LINE_LIMIT - child->used));
 		if (got <= 0)
@@ -138,11 +140,7 @@ void child_wait(struct child *child)
 
 const char *child_log(const struct child *child, struct pool *pool)
 {
-	struct stat status;
-	size_t size = fstat(child->log_fd, &status) == 0 ? MIN(status.st_size, LOG_LIMIT) : 0;
-	char *log = pool_alloc(pool, size + 1);
-
-	return size && log && file_read_at(child->log_fd, log, size, status.st_size - size) == 0 ? log : "";
+	return file_read_tail(pool, child->log_fd, 0, LOG_LIMIT);
 }
 
 const char *child_ending(const struct child *child, struct pool *pool)
@@ -180,4 +178,39 @@ const char *child_find_program(const rocstrap_context *ctx, struct pool *pool, c
 			return path;
 	}
 	return NULL;
+}
+
+int child_run(const rocstrap_context *ctx, struct pool *pool, const string_list *argv, string_list *lines,
+	      const char **complaint, rocstrap_error **err)
+{
+	const char *line;
+	string_list log;
+	AUTO_CHILD(child);
+
+	*complaint = NULL;
+	if (pool_check(pool, err) < 0 || child_spawn(&child, ctx, argv, err) < 0)
+		return -1;
+	while (child_read_line(&child, 0, &line) == CHILD_LINE)
+		if (lines)
+			list_add(pool, lines, pool_strdup(pool, line));
+	child_wait(&child);
+	if (child.status == 0)
+		return pool_check(pool, err);
+	log = text_split(pool, text_redact(pool, child_log(&child, pool)), "\n");
+	if (log.count > COMPLAINT_LINES)
+		log = (string_list){ .items = log.items + log.count - COMPLAINT_LINES, .count = COMPLAINT_LINES };
+	*complaint = pool_printf(pool, "%s %s: %s", path_name(argv->items[0]), child_ending(&child, pool),
+				 list_join(pool, &log, "\n    "));
+	return 0;
+}
+
+const char *child_find_python(const rocstrap_context *ctx, struct pool *pool, const char *name)
+{
+	const char *path = path_absolute(pool, name);
+
+	if (fs_is_file(HOST_FS(pool), path_join(pool, path, "bin/python")))
+		return path_join(pool, path, "bin/python");
+	if (!strchr(name, '/'))
+		return child_find_program(ctx, pool, name);
+	return fs_is_file(HOST_FS(pool), path) ? path : NULL;
 }

@@ -7,7 +7,8 @@
 
 struct child {
 	pid_t pid; /* 0 once it has been waited for */
-	int lines_fd, log_fd;
+	int lines_fd;
+	int log_fd; /* in memory, unless the caller has opened a file */
 	int status; /* as from waitpid(); -1 while unknown, and if the host program reaped the child */
 	char *pending;
 	size_t used, taken;
@@ -26,6 +27,7 @@ enum child_event {
 int child_spawn(struct child *child, const rocstrap_context *ctx, const string_list *argv, rocstrap_error **err);
 /* Forks, for programs with one thread. In the child, child->pid is 0 and the descriptors are the writing ends. */
 int child_fork(struct child *child, rocstrap_error **err);
+#define CHILD_NO_WAIT (-1)
 /* *line is valid until the next call. A deadline, by clock_seconds(), of 0 means none. */
 enum child_event child_read_line(struct child *child, double deadline, const char **line);
 void child_wait(struct child *child);
@@ -38,4 +40,9 @@ void child_release(struct child *child);
 
 /* A program on the context's PATH, or NULL. */
 const char *child_find_program(const rocstrap_context *ctx, struct pool *pool, const char *name);
+/* An interpreter as people name it: a path, a name on PATH, or its environment's directory. NULL if there is none. */
+const char *child_find_python(const rocstrap_context *ctx, struct pool *pool, const char *name);
+/* Runs a program to its end. On failure, *complaint holds the end of what it said, without credentials. */
+int child_run(const rocstrap_context *ctx, struct pool *pool, const string_list *argv, string_list *lines,
+	      const char **complaint, rocstrap_error **err);
 double clock_seconds(void);

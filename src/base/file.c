@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -94,6 +95,20 @@ int file_read_at(int fd, void *data, size_t size, uint64_t offset)
 	return 0;
 }
 
+const char *file_read_tail(struct pool *pool, int fd, uint64_t offset, size_t limit)
+{
+	struct stat status;
+	size_t size =
+		fstat(fd, &status) == 0 && (uint64_t)status.st_size > offset ? MIN(status.st_size - offset, limit) : 0;
+	char *text = pool_alloc(pool, size + 1);
+
+	if (!size || !text || file_read_at(fd, text, size, status.st_size - size) < 0)
+		return "";
+	for (char *at = text; (at = memchr(at, '\0', text + size - at));)
+		*at = ' ';
+	return text;
+}
+
 int file_write_at(int fd, const void *data, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {
@@ -120,7 +135,7 @@ int file_write_all(int fd, const void *data, size_t size)
 }
 
 /* Random, since processes on several machines can share a filesystem and a process id. */
-static const char *unique_name(struct pool *pool, const char *prefix)
+const char *file_unique_name(struct pool *pool, const char *prefix)
 {
 	uint64_t random = (uint64_t)getpid();
 
@@ -132,7 +147,7 @@ static const char *unique_name(struct pool *pool, const char *prefix)
 int file_replace(const char *path, const void *data, size_t size, bool durable, rocstrap_error **err)
 {
 	AUTO_POOL(pool);
-	const char *temporary = unique_name(pool, path);
+	const char *temporary = file_unique_name(pool, path);
 	AUTO_CLOSE int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
 	if (fd < 0 || file_write_all(fd, data, size) < 0 || (durable && fsync(fd) < 0) || rename(temporary, path) < 0) {
@@ -147,7 +162,7 @@ int file_replace(const char *path, const void *data, size_t size, bool durable, 
 int file_replace_link(const char *path, const char *target, rocstrap_error **err)
 {
 	AUTO_POOL(pool);
-	const char *temporary = unique_name(pool, path);
+	const char *temporary = file_unique_name(pool, path);
 
 	if (symlink(target, temporary) < 0 || rename(temporary, path) < 0) {
 		int cause = errno;
@@ -194,7 +209,7 @@ int directory_make(const char *path, rocstrap_error **err)
 
 int directory_make_unique(struct pool *pool, const char *prefix, const char **out, rocstrap_error **err)
 {
-	*out = unique_name(pool, prefix);
+	*out = file_unique_name(pool, prefix);
 	if (pool_check(pool, err) < 0)
 		return -1;
 	return mkdir(*out, 0777) < 0 ? error_from_errno(err, errno, "cannot write in %s", path_parent(pool, prefix))
@@ -204,7 +219,7 @@ int directory_make_unique(struct pool *pool, const char *prefix, const char **ou
 int directory_swap(const char *from, const char *to, rocstrap_error **err)
 {
 	AUTO_POOL(pool);
-	const char *aside = unique_name(pool, from);
+	const char *aside = file_unique_name(pool, from);
 	int cause;
 
 	if (rename(from, to) == 0)
@@ -236,4 +251,14 @@ int directory_remove(const char *path, rocstrap_error **err)
 	if (nftw(path, remove_entry, 32, FTW_DEPTH | FTW_PHYS) < 0 && errno != ENOENT)
 		return error_from_errno(err, errno, "cannot remove %s", path);
 	return 0;
+}
+
+int file_link_first(const char *from, const char *to, rocstrap_error **err)
+{
+	if (link(from, to) == 0 || errno == EEXIST)
+		return 0;
+	/* A filesystem without hard links. */
+	if (errno == EPERM && (access(to, F_OK) == 0 || rename(from, to) == 0))
+		return 0;
+	return error_from_errno(err, errno, "cannot write %s", to);
 }

@@ -14,6 +14,9 @@ void file_close(int *fd);
 char *file_read_fd(struct pool *pool, int fd, size_t limit, size_t *size);
 int file_read(struct pool *pool, const char *path, size_t limit, char **data, size_t *size, rocstrap_error **err);
 
+/* The text from `offset` on, or its last `limit` bytes; empty if it cannot be read. */
+const char *file_read_tail(struct pool *pool, int fd, uint64_t offset, size_t limit);
+
 /* These return -1 and set errno. Reading past the end is ENODATA. */
 int file_read_at(int fd, void *data, size_t size, uint64_t offset);
 int file_write_at(int fd, const void *data, size_t size, uint64_t offset);
@@ -23,6 +26,10 @@ int file_write_all(int fd, const void *data, size_t size);
 int file_replace(const char *path, const void *data, size_t size, bool durable, rocstrap_error **err);
 /* The same for a symbolic link. */
 int file_replace_link(const char *path, const char *target, rocstrap_error **err);
+/* Gives the file a second name, unless another process, perhaps on another machine, has taken that first. */
+int file_link_first(const char *from, const char *to, rocstrap_error **err);
+/* `prefix` plus a random part. */
+const char *file_unique_name(struct pool *pool, const char *prefix);
 /* The link's text, or NULL. */
 const char *file_read_link(struct pool *pool, const char *path);
 int file_sync(const char *path, rocstrap_error **err);

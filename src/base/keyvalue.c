@@ -2,8 +2,7 @@
 
 int keyvalue_parse(struct pool *pool, const char *text, keyvalue_list *entries, rocstrap_error **err)
 {
-	if (text_after(text, "\xef\xbb\xbf"))
-		text += 3;
+	text = text_without_mark(text);
 	for (int number = 1; *text; number++) {
 		size_t length = strcspn(text, "\r\n");
 		const char *line = text_trim(pool, pool_strndup(pool, text, length)), *equals = strchr(line, '=');

@@ -2,6 +2,18 @@
 
 #include "base/file.h"
 
+const char *report_line(struct pool *pool, const char *const *fields)
+{
+	string_list escaped = { 0 };
+
+	for (; *fields; fields++) {
+		const char *field = text_replace(pool, *fields, "\\", "\\\\");
+
+		list_add(pool, &escaped, text_replace(pool, text_replace(pool, field, "\t", "\\t"), "\n", "\\n"));
+	}
+	return pool_printf(pool, "%s\n", list_join(pool, &escaped, "\t"));
+}
+
 void report_send(int fd, const char *word, ...)
 {
 	AUTO_POOL(pool);
@@ -10,12 +22,10 @@ void report_send(int fd, const char *word, ...)
 	va_list args;
 
 	va_start(args, word);
-	for (const char *field = word; field; field = va_arg(args, const char *)) {
-		field = text_replace(pool, field, "\\", "\\\\");
-		list_add(pool, &fields, text_replace(pool, text_replace(pool, field, "\t", "\\t"), "\n", "\\n"));
-	}
+	for (const char *field = word; field; field = va_arg(args, const char *))
+		list_add(pool, &fields, field);
 	va_end(args);
-	line = pool_printf(pool, "%s\n", list_join(pool, &fields, "\t"));
+	line = fields.count ? report_line(pool, fields.items) : "";
 	file_write_all(fd, line, strlen(line));
 }
 
@@ -55,7 +65,7 @@ static uint64_t number_in(const char *field)
 	return text_to_u64(field, 10, &number) ? number : 0;
 }
 
-static bool is_line(const string_list *fields, const char *word, size_t least)
+bool report_is(const string_list *fields, const char *word, size_t least)
 {
 	return fields->count >= least && text_equal(fields->items[0], word);
 }
@@ -72,19 +82,19 @@ int report_collect(struct child *child, struct report_reader *reader, struct poo
 
 		if (pool_check(scratch, err) < 0)
 			return -1;
-		if (is_line(&fields, "progress", 3) && reader->progress &&
+		if (report_is(&fields, "progress", 3) && reader->progress &&
 		    reader->progress(reader->user, number_in(field[1]), number_in(field[2])))
 			return error_set(err, CANCELLED, NULL, "cancelled");
-		if (is_line(&fields, "notice", 3) && reader->ctx)
+		if (report_is(&fields, "notice", 3) && reader->ctx)
 			context_notify(reader->ctx, (int)number_in(field[1]), "%s", field[2]);
-		if (is_line(&fields, "stage", 2))
+		if (report_is(&fields, "stage", 2))
 			reader->stage = pool_strdup(pool, field[1]);
-		if (is_line(&fields, "error", 4)) {
+		if (report_is(&fields, "error", 4)) {
 			error_store(err, (int)number_in(field[1]), field[3], "%s", field[2]);
 			child_wait(child);
 			return -1;
 		}
-		if (is_line(&fields, "done", 1)) {
+		if (report_is(&fields, "done", 1)) {
 			for (size_t i = 1; i < fields.count; i++)
 				list_add(pool, &reader->done, pool_strdup(pool, field[i]));
 			child_wait(child);

@@ -9,9 +9,12 @@
 #include "base/child.h"
 
 /* The fields end with NULL. */
+const char *report_line(struct pool *pool, const char *const *fields);
 void report_send(int fd, const char *word, ...) __attribute__((sentinel));
 void report_send_error(int fd, const rocstrap_error *error);
 string_list report_parse(struct pool *pool, const char *line);
+/* Whether it starts with `word`, and has at least so many fields. */
+bool report_is(const string_list *fields, const char *word, size_t least);
 
 struct report_reader {
 	const rocstrap_context *ctx; /* receives the notices; optional */

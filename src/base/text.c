@@ -280,3 +280,31 @@ bool path_within(const char *path, const char *directory)
 
 	return rest && (!*rest || *rest == '/' || text_ends_with(directory, "/"));
 }
+
+const char *text_redact(struct pool *pool, const char *text)
+{
+	string_list pieces = { 0 };
+
+	for (const char *start; (start = strstr(text, "://"));) {
+		const char *at = memrchr(start, '@', strcspn(start, BLANKS));
+
+		list_add(pool, &pieces, pool_strndup(pool, text, start + 3 - text));
+		text = at ? at + 1 : start + 3;
+	}
+	list_add(pool, &pieces, text);
+	return list_join(pool, &pieces, "");
+}
+
+const char *text_without_mark(const char *text)
+{
+	return text_after(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
+const char *text_command(struct pool *pool, const string_list *words)
+{
+	string_list quoted = { 0 };
+
+	FOR_EACH(word, *words)
+		list_add(pool, &quoted, text_quote(pool, *word));
+	return list_join(pool, &quoted, " ");
+}

@@ -29,6 +29,12 @@ bool text_to_u64(const char *text, int base, uint64_t *out);
 const char *text_size(struct pool *pool, uint64_t bytes);
 /* As one word for a POSIX shell, quoted only where needed. */
 const char *text_quote(struct pool *pool, const char *text);
+/* The words as one line for such a shell. */
+const char *text_command(struct pool *pool, const string_list *words);
+/* Without the logins of any URLs in it. */
+const char *text_redact(struct pool *pool, const char *text);
+/* What follows a UTF-8 byte-order mark, if there is one. */
+const char *text_without_mark(const char *text);
 const char *text_errno(struct pool *pool, int number);
 /* The candidate that `word` is most likely a misspelling of, or NULL. */
 const char *text_nearest(const char *word, const string_list *candidates);

@@ -10,7 +10,7 @@
 struct flag {
 	const char *name;
 	const char *value; /* its placeholder in the help; NULL for a switch */
-	const char *help;
+	const char *help;  /* NULL for one that only our own processes pass */
 	char letter;
 	const char *more; /* bare words after it that text_matches() this are further values */
 };
@@ -52,6 +52,9 @@ const struct flag *cli_all_flags(struct pool *pool, const struct command *comman
 int cli_apply_settings(struct cli *cli, rocstrap_error **err);
 /* The last value, or NULL. */
 const char *cli_flag(const struct cli *cli, const char *name);
+const char *cli_flag_or(const struct cli *cli, const char *name, const char *fallback);
+/* The flags as words for another process of ours, but for those that text_matches() `except`. */
+string_list cli_repeat_flags(const struct cli *cli, const char *except);
 string_list cli_values(const struct cli *cli, const char *name);
 /* Leaves *out alone if the flag is absent. */
 int cli_number(const struct cli *cli, const char *name, long least, long most, long *out, rocstrap_error **err);

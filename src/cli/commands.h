@@ -23,6 +23,7 @@
 	HELPER("gc", gc_command, "Free what no environment uses") \
 	HELPER("mirror", mirror_command, "Save what install would fetch, for machines with no network") \
 	HELPER("export", export_command, "Write Julia artifacts, and a package that selects among them") \
+	HELPER("test", test_command, "Run a pytest suite across GPUs, or across a Slurm cluster") \
 	OWN("probe", probe_command, NULL) \
 	OWN("compile-child", compile_child_command, NULL)
 /* clang-format on */

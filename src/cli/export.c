@@ -8,14 +8,11 @@
 
 static int read_flags(struct cli *cli, struct julia_export *export, rocstrap_error **err)
 {
-	const char *components =
-			   text_lower(cli->pool, cli_flag(cli, "components") ? cli_flag(cli, "components") : "all"),
-		   *credentials;
-	string_list platforms = text_split(
-		cli->pool, text_lower(cli->pool, cli_flag(cli, "platform") ? cli_flag(cli, "platform") : "linux"),
-		LIST_SEPARATORS);
+	const char *components = text_lower(cli->pool, cli_flag_or(cli, "components", "all")), *credentials;
+	string_list platforms =
+		text_split(cli->pool, text_lower(cli->pool, cli_flag_or(cli, "platform", "linux")), LIST_SEPARATORS);
 
-	*export = (struct julia_export){ .name = cli_flag(cli, "name") ? cli_flag(cli, "name") : "ROCmXLA",
+	*export = (struct julia_export){ .name = cli_flag_or(cli, "name", "ROCmXLA"),
 					 .hsa_only = text_equal(components, "hsa"),
 					 .linux_wanted = list_has(&platforms, "linux"),
 					 .windows_wanted = list_has(&platforms, "windows") };

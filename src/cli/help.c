@@ -24,6 +24,8 @@ void help_print_command(struct cli *cli, const struct command_entry *entry)
 	struct table table = table_new(cli->pool, " | ");
 
 	for (const struct flag *flag = cli_all_flags(cli->pool, command); flag->name; flag++) {
+		if (!flag->help)
+			continue;
 		table_add(&table, pool_printf(cli->pool, "%s--%s%s%s",
 					      flag->letter ? pool_printf(cli->pool, "-%c, ", flag->letter) : "    ",
 					      flag->name, flag->value ? " " : "", flag->value ? flag->value : ""));

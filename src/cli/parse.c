@@ -153,6 +153,21 @@ const char *cli_flag(const struct cli *cli, const char *name)
 	return keyvalue_get(&cli->flags, name);
 }
 
+const char *cli_flag_or(const struct cli *cli, const char *name, const char *fallback)
+{
+	return cli_flag(cli, name) ? cli_flag(cli, name) : fallback;
+}
+
+string_list cli_repeat_flags(const struct cli *cli, const char *except)
+{
+	string_list words = { 0 };
+
+	FOR_EACH(flag, cli->flags)
+		if (!text_matches(flag->key, except))
+			list_addf(cli->pool, &words, "--%s%s%s", flag->key, *flag->value ? "=" : "", flag->value);
+	return words;
+}
+
 string_list cli_values(const struct cli *cli, const char *name)
 {
 	return keyvalue_all(cli->pool, &cli->flags, name);

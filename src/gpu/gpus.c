@@ -166,3 +166,38 @@ GETTER(int, integrated)
 GETTER(int, partition)
 GETTER(int, partitions)
 GETTER(int, hip_index)
+
+gpu_selection gpus_visible(struct pool *pool, const rocstrap_gpus *gpus)
+{
+	gpu_selection visible = { 0 };
+	const rocstrap_gpu *gpu;
+
+	for (int index = 0; (gpu = gpus_by_hip_index(gpus, index)); index++)
+		ARRAY_ADD(pool, &visible, gpu);
+	return visible;
+}
+
+int gpus_choose(struct pool *pool, const rocstrap_gpus *gpus, const char *ids, gpu_selection *chosen,
+		rocstrap_error **err)
+{
+	static const char remedy[] = "Give numbers from the first column of `rocstrap gpus`.";
+	string_list words = text_split(pool, ids, LIST_SEPARATORS);
+	gpu_selection visible = gpus_visible(pool, gpus);
+
+	FOR_EACH(word, words) {
+		bool repeated = false;
+		uint64_t index;
+
+		if (!text_to_u64(*word, 10, &index))
+			return error_set(err, USAGE, remedy, "'%s' is not the number of a GPU", *word);
+		if (index >= visible.count)
+			return error_set(err, NO_GPU, remedy, "there is no GPU %s: HIP sees %zu", *word, visible.count);
+		FOR_EACH(gpu, *chosen)
+			repeated |= *gpu == visible.items[index];
+		if (!repeated)
+			ARRAY_ADD(pool, chosen, visible.items[index]);
+	}
+	if (pool_check(pool, err) < 0)
+		return -1;
+	return chosen->count ? 0 : error_set(err, USAGE, remedy, "the list of GPUs is empty");
+}

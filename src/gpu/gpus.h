@@ -56,6 +56,11 @@ rocstrap_gpu gpu_unknown(void);
 const char *gpu_label(struct pool *pool, const rocstrap_gpu *gpu);
 /* The GPU with that HIP index, or NULL. */
 const rocstrap_gpu *gpus_by_hip_index(const rocstrap_gpus *gpus, int index);
+/* Those that HIP sees, in its order. */
+gpu_selection gpus_visible(struct pool *pool, const rocstrap_gpus *gpus);
+/* Appends those in a list of HIP indices, as typed. */
+int gpus_choose(struct pool *pool, const rocstrap_gpus *gpus, const char *ids, gpu_selection *chosen,
+		rocstrap_error **err);
 /* Says in one sentence why HIP sees no GPU; NULL if it sees one. */
 const char *gpus_explain_none(struct pool *pool, const rocstrap_gpus *gpus);
 

@@ -164,7 +164,7 @@ double http_judge_failure(struct http *http, const char *url, CURLcode code, con
 	const char *why = *headers->problem ? headers->problem : curl_easy_strerror(code);
 	AUTO_POOL(pool);
 
-	why = url_redact(pool, why);
+	why = text_redact(pool, why);
 	if (status && status < 500 && status != 408 && status != 429)
 		return refuse_status(url, status, err);
 	if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)

@@ -140,7 +140,7 @@ int page_parse(struct pool *pool, const char *base, const char *text, struct pag
 {
 	const char *tarballs = strstr(text, TARBALL_LIST);
 
-	text += text_after(text, "\xef\xbb\xbf") ? 3 : 0;
+	text = text_without_mark(text);
 	text += strspn(text, BLANKS);
 	if (*text == '{' && parse_json(pool, base, text, page, err) < 0)
 		return -1;

@@ -3,34 +3,6 @@
 #include "base/file.h"
 #include "install/url.h"
 
-enum {
-	COMPLAINT_LINES = 4
-};
-
-int python_tool_run(const rocstrap_context *ctx, struct pool *pool, const string_list *argv, string_list *lines,
-		    const char **complaint, rocstrap_error **err)
-{
-	const char *line;
-	string_list log;
-	AUTO_CHILD(child);
-
-	*complaint = NULL;
-	if (pool_check(pool, err) < 0 || child_spawn(&child, ctx, argv, err) < 0)
-		return -1;
-	while (child_read_line(&child, 0, &line) == CHILD_LINE)
-		if (lines)
-			list_add(pool, lines, pool_strdup(pool, line));
-	child_wait(&child);
-	if (child.status == 0)
-		return pool_check(pool, err);
-	log = text_split(pool, url_redact(pool, child_log(&child, pool)), "\n");
-	if (log.count > COMPLAINT_LINES)
-		log = (string_list){ .items = log.items + log.count - COMPLAINT_LINES, .count = COMPLAINT_LINES };
-	*complaint = pool_printf(pool, "%s %s: %s", path_name(argv->items[0]), child_ending(&child, pool),
-				 list_join(pool, &log, "\n    "));
-	return 0;
-}
-
 /* The wheels hold no Python code that we run, so the interpreter's version must not rule any out. */
 static int ask_pip(const rocstrap_context *ctx, struct pool *pool, string_list *argv, const char *scratch,
 		   const char *requirement, struct wheel *wheel, const char **complaint, rocstrap_error **err)
@@ -48,7 +20,7 @@ static int ask_pip(const rocstrap_context *ctx, struct pool *pool, string_list *
 	list_add(pool, argv, directory);
 	list_add(pool, argv, requirement);
 	context_notify(ctx, ROCSTRAP_NOTE, "fetching %s with pip", requirement);
-	if (python_tool_run(ctx, pool, argv, NULL, complaint, err) < 0)
+	if (child_run(ctx, pool, argv, NULL, complaint, err) < 0)
 		return -1;
 	names = fs_list(HOST_FS(pool), directory, "*.whl");
 	if (!*complaint && names.count && wheel_parse_name(pool, names.items[0], wheel)) {
@@ -81,7 +53,7 @@ static int ask_uv(const rocstrap_context *ctx, struct pool *pool, string_list *a
 			       "--no-header",
 			       " "));
 	list_add(pool, argv, input);
-	if (python_tool_run(ctx, pool, argv, &lines, complaint, err) < 0)
+	if (child_run(ctx, pool, argv, &lines, complaint, err) < 0)
 		return -1;
 	FOR_EACH(line, lines) {
 		const char *url = quoted_after(pool, *line, "url = \""), *path = quoted_after(pool, *line, "path = \"");
@@ -90,7 +62,7 @@ static int ask_uv(const rocstrap_context *ctx, struct pool *pool, string_list *a
 		if (!url && path)
 			url = url_from_path(pool, path);
 		if (url && !*complaint && wheel_parse_name(pool, url_filename(pool, url), wheel)) {
-			wheel->url = url_redact(pool, url);
+			wheel->url = text_redact(pool, url);
 			wheel->sha256 = is_sha256(sha256) ? sha256 : NULL;
 			break;
 		}

@@ -11,6 +11,3 @@
  * If there is none, wheel->url is NULL and *complaint holds the tool's words. */
 int python_tool_find(const rocstrap_context *ctx, struct pool *pool, const char *scratch, const char *requirement,
 		     struct wheel *wheel, const char **complaint, rocstrap_error **err);
-/* Runs a program to its end. On failure, *complaint holds the end of what it said, without credentials. */
-int python_tool_run(const rocstrap_context *ctx, struct pool *pool, const string_list *argv, string_list *lines,
-		    const char **complaint, rocstrap_error **err);

@@ -88,7 +88,7 @@ int url_from_user(struct pool *pool, const char *text, const char **out, const c
 		return error_set(
 			err, USAGE,
 			"Give an http or https URL, or a directory. In a password, write '@' as %40 and '/' as %2F.",
-			"'%s' is not a usable address", url_redact(pool, text));
+			"'%s' is not a usable address", text_redact(pool, text));
 	user = part_of(pool, url, CURLUPART_USER, 0);
 	password = part_of(pool, url, CURLUPART_PASSWORD, 0);
 	*credentials = user || password ? pool_printf(pool, "%s:%s", user ? user : "", password ? password : "") : NULL;
@@ -124,18 +124,4 @@ const char *url_below(struct pool *pool, const char *url, const char *name)
 	while (length && url[length - 1] == '/')
 		length--;
 	return pool_printf(pool, "%.*s/%s", (int)length, url, name);
-}
-
-const char *url_redact(struct pool *pool, const char *text)
-{
-	string_list pieces = { 0 };
-
-	for (const char *start; (start = strstr(text, "://"));) {
-		const char *at = memrchr(start, '@', strcspn(start, BLANKS));
-
-		list_add(pool, &pieces, pool_strndup(pool, text, start + 3 - text));
-		text = at ? at + 1 : start + 3;
-	}
-	list_add(pool, &pieces, text);
-	return list_join(pool, &pieces, "");
 }

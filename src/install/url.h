@@ -19,5 +19,3 @@ const char *url_filename(struct pool *pool, const char *url);
 const char *url_below(struct pool *pool, const char *url, const char *name);
 const char *url_encode(struct pool *pool, const char *text);
 const char *url_decode(struct pool *pool, const char *text);
-/* `text` with the credentials of every URL in it left out. */
-const char *url_redact(struct pool *pool, const char *text);

@@ -60,7 +60,7 @@ int venv_open(struct request *request, const char *directory, struct venv *venv,
 	list_add(pool, &argv, venv->python);
 	list_add(pool, &argv, "-Ic");
 	list_add(pool, &argv, DESCRIBE);
-	if (python_tool_run(request->ctx, pool, &argv, &lines, &complaint, err) < 0)
+	if (child_run(request->ctx, pool, &argv, &lines, &complaint, err) < 0)
 		return -1;
 	if (complaint || lines.count != 4)
 		return error_set(err, UNSUPPORTED, "Make the environment again.", "%s does not work: %s", venv->python,
@@ -91,7 +91,7 @@ static int run_tool(const struct venv *venv, const char *words, const string_lis
 	if (venv->uses_uv)
 		list_addf(pool, &argv, "--python=%s", venv->python);
 	list_extend(pool, &argv, *operands);
-	return python_tool_run(venv->request->ctx, pool, &argv, NULL, complaint, err);
+	return child_run(venv->request->ctx, pool, &argv, NULL, complaint, err);
 }
 
 /* Leaves in `abis` the Pythons that the channel has the wheel for. */

@@ -2,3 +2,4 @@
 #pragma once
 
 extern const char resource_platform_augmentation_jl[], resource_select_artifacts_jl[], resource_artifact_package_jl[];
+extern const char resource_rocstrap_worker_py[], resource_report_html[];

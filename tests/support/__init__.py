@@ -1,6 +1,8 @@
 """What the end-to-end tests, the rigs and the benchmarks share."""
 
+import contextlib
 import os
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,3 +30,17 @@ def write(root, files):
             if "bin" in path.parts[-2:] or name.endswith(".sh"):
                 path.chmod(0o755)
     return Path(root)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def is_running(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return False

@@ -1,0 +1,222 @@
+"""The pytest plugin that makes a process a worker of `rocstrap test`. docs/formats.md has the protocol."""
+
+from __future__ import annotations
+
+import collections
+import faulthandler
+import hashlib
+import os
+import re
+import signal
+import time
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import pytest
+
+ID_BYTES = 4096
+TEXT_BYTES = 65536
+PASSING_TEXT_BYTES = 4096
+STACK_SIGNAL = signal.SIGRTMIN + 3  # Tests use SIGUSR1, SIGUSR2 and SIGALRM themselves.
+
+Hook = Generator[None, Any, None]
+
+
+def encode(text: str) -> bytes:
+    return text.replace("\0", "\\0").encode(errors="backslashreplace")
+
+
+def clip(text: str, limit: int) -> str:
+    data = encode(text)
+    if len(data) <= limit:
+        return text
+    cut = b"\n[%d bytes left out]\n" % (len(data) - limit)
+    return (data[: limit // 2] + cut + data[-limit // 2 :]).decode(errors="ignore")
+
+
+def line(*fields: object) -> bytes:
+    escaped = (encode(str(field)).replace(b"\\", b"\\\\") for field in fields)
+    return b"\t".join(field.replace(b"\t", b"\\t").replace(b"\n", b"\\n") for field in escaped) + b"\n"
+
+
+def message_of(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return str(report.wasxfail)
+    if isinstance(report.longrepr, tuple):
+        return re.sub("^Skipped: ", "", report.longrepr[2])
+    crash = getattr(report.longrepr, "reprcrash", None)
+    raised = re.findall(r"^E +(.*)", report.longreprtext, re.M)
+    return str(crash.message if crash else raised[-1] if raised else report.longreprtext)
+
+
+def describe(reports: list[Any]) -> tuple[str, str, str, str]:
+    """The outcome, message, details and captured output that a test's reports add up to."""
+    failures = [report for report in reports if report.failed]
+    calls = [report for report in reports if report.when == "call"]
+    decisive = failures[0] if failures else calls[-1] if calls else reports[0]
+    if failures:
+        outcome = "failed" if decisive.when == "call" else "error"
+    elif hasattr(decisive, "wasxfail"):
+        outcome = "xfailed" if decisive.skipped else "xpassed"
+    elif decisive.skipped:
+        outcome = "skipped"
+    else:
+        failures = [report for report in reports if report.outcome == "rerun"]
+        outcome = "flaky" if failures else "passed"
+    limit = TEXT_BYTES if failures else PASSING_TEXT_BYTES
+    details = "\n\n".join(report.longreprtext for report in failures)
+    sections = dict.fromkeys(section for report in failures + reports[-1:] for section in map(tuple, report.sections))
+    output = "".join(f"--- {title} ---\n{content}\n" for title, content in sections)
+    return outcome, clip(message_of(decisive), PASSING_TEXT_BYTES), clip(details, limit), clip(output, limit)
+
+
+class Successor:
+    """Stands for the next test. pytest first looks at it during teardown, and only then is the scheduler asked: a
+    test that was reserved earlier could wait behind a long one while other workers stand idle."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._asked = worker, False
+        self._name: str | None = None
+
+    def decide(self) -> str | None:
+        if not self._asked and os.getpid() == self._worker.pid:
+            self._asked, self._name = True, self._worker.ask()
+        return self._name
+
+    def __bool__(self) -> bool:
+        return self.decide() in self._worker.items
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._worker.items.get(self.decide() or ""), name)
+
+
+class Worker:
+    def __init__(self, orders: int, answers: int) -> None:
+        os.set_inheritable(orders, False)
+        os.set_inheritable(answers, False)
+        self.orders, self.answers = os.fdopen(orders, "rb"), os.fdopen(answers, "wb")
+        self.pid, self.log = os.getpid(), os.dup(2)
+        self.items: dict[str, pytest.Item] = {}
+        self.uncollected: dict[str, tuple[str, str, str, str]] = {}
+        self.reports: list[Any] = []
+        self.setup: dict[str, float] = collections.defaultdict(float)
+        self.digest, self.root, self.maxfail, self.waited = "", "", 0, 0.0
+        faulthandler.register(STACK_SIGNAL, self.log, all_threads=True)
+
+    def send(self, *fields: object) -> None:
+        if os.getpid() != self.pid:
+            os._exit(0)  # A test's forked child has fallen back into pytest.
+        self.answers.write(line(*fields))
+        self.answers.flush()
+
+    def receive(self) -> tuple[str, str]:
+        word, _, rest = self.orders.readline().decode(errors="surrogateescape").rstrip("\n").partition("\t")
+        return word, re.sub(r"\\(.)", lambda found: {"t": "\t", "n": "\n"}.get(found[1], found[1]), rest)
+
+    def ask(self) -> str | None:
+        start = time.perf_counter()
+        self.send("want", self.digest)
+        word, value = self.receive()
+        if word == "list":
+            with open(value, "wb") as file:
+                file.writelines(self.listing())
+            return self.ask()
+        self.waited += time.perf_counter() - start
+        return value if word == "run" else None
+
+    def listing(self) -> Iterator[bytes]:
+        yield line("rocstrap-journal", 1)
+        yield line("suite", self.digest, self.root, self.maxfail)
+        for name, item in self.items.items():
+            yield line("test", name, "multi" if item.get_closest_marker("multiaccelerator") else "single")
+        for name, description in self.uncollected.items():
+            yield line("uncollected", name, *description)
+
+    def add(self, item: pytest.Item, seen: collections.Counter[str]) -> None:
+        name = encode(item.nodeid)
+        if len(name) > ID_BYTES:
+            name = name[: ID_BYTES - 20] + b"..." + hashlib.sha256(name).hexdigest()[:16].encode()
+        text = name.decode(errors="ignore")
+        seen[text] += 1
+        self.items[text if seen[text] == 1 else f"{text} ({seen[text]})"] = item
+
+    def run(self, name: str) -> str | None:
+        """Returns the next test's name."""
+        item, successor = self.items[name], Successor(self)
+        self.reports, self.waited = [], 0.0
+        self.setup.clear()
+        self.send("start", os.fstat(self.log).st_size)
+        start = time.perf_counter()
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=successor)
+        seconds = time.perf_counter() - start - self.waited
+        shared = self.setup["class"] + self.setup["module"] + self.setup["package"]
+        own = max(seconds - shared - self.setup["session"], 0)
+        description = describe(self.reports)
+        self.send("result", name, *description, f"{seconds:.6f}", f"{own:.6f}", f"{shared:.6f}")
+        # After a failure the scheduler may take back what it has promised.
+        return self.ask() if description[0] in ("failed", "error") and successor else successor.decide()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self) -> None:
+        # 1 and 2 are pytest's capture files by now. The scheduler opens them, to read them after a crash.
+        self.send("hello", self.pid, int(STACK_SIGNAL))
+        self.receive()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Hook:
+        option = config.option
+        if hasattr(option, "numprocesses"):
+            option.numprocesses, option.dist, option.tx = 0, "no", []
+        if option.basetemp:
+            os.makedirs(option.basetemp, exist_ok=True)
+            option.basetemp = os.path.join(option.basetemp, f"worker-{os.uname().nodename}-{self.pid}")
+        self.maxfail, option.maxfail, option.xmlpath = option.maxfail or 0, 0, None
+        yield
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if config.option.collectonly or config.getoption("usepdb", False):
+            raise pytest.UsageError("--collect-only and --pdb are for plain pytest")
+        config.addinivalue_line("markers", "multiaccelerator: runs last, with several GPUs to itself")
+        self.root = str(config.rootpath)
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            self.send("collecting", collector.nodeid)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.uncollected[report.nodeid or "."] = describe([report])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Hook:
+        start = time.perf_counter()
+        yield
+        self.setup[fixturedef.scope] += time.perf_counter() - start
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.reports.append(report)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        seen: collections.Counter[str] = collections.Counter()
+        for item in session.items:
+            self.add(item, seen)
+        self.digest = hashlib.sha256(line(*sorted(self.items), *sorted(self.uncollected))).hexdigest()
+        name = self.ask()
+        while name is not None:
+            if name in self.items:
+                name = self.run(name)
+                continue
+            reason = self.uncollected.get(name.split("::")[0])
+            self.send(*(("result", name, *reason) if reason else ("missing", name)))
+            name = self.ask()
+        return True
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    """A pytest that a test starts must not take itself for a worker, so the traces are removed."""
+    descriptors = os.environ.pop("ROCSTRAP_WORKER", None)
+    if descriptors:
+        rest = os.environ.pop("PYTHONPATH", "").partition(":")[2]
+        os.environ.update({"PYTHONPATH": rest} if rest else {})
+        pluginmanager.register(Worker(*map(int, descriptors.split(","))), "rocstrap-worker")
