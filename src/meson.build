@@ -81,6 +81,7 @@ helper_sources = files(
   'install/lock.c',
   'install/mirror.c',
   'install/page.c',
+  'install/python_environment.c',
   'install/python_tool.c',
   'install/record.c',
   'install/request.c',
@@ -118,19 +119,37 @@ helper_sources = files(
   'runner/slurm.c',
   'runner/suite.c',
   'runner/worker.c',
+  'ship/audit.c',
+  'ship/build.c',
+  'ship/build_container.c',
+  'ship/build_native.c',
+  'ship/build_rocm.c',
+  'ship/build_sources.c',
+  'ship/bundle.c',
+  'ship/container.c',
+  'ship/containerfile.c',
+  'ship/engine.c',
   'ship/gzip_writer.c',
+  'ship/image.c',
+  'ship/image_contents.c',
   'ship/julia_artifacts.c',
   'ship/julia_package.c',
   'ship/julia_version.c',
+  'ship/steps.c',
   'ship/tarball.c',
+  'ship/wheelhouse.c',
 )
 
 resources = files(
   'resources/artifact_package.jl',
+  'resources/launcher.sh',
   'resources/platform_augmentation.jl',
   'resources/report.html',
   'resources/rocstrap_worker.py',
   'resources/select_artifacts.jl',
+  'resources/setup_jax.sh',
+  'resources/setup_rocm.sh',
+  'resources/setup_system.sh',
 )
 
 cli_sources = files(
@@ -161,15 +180,21 @@ cli_sources = files(
 )
 
 helper_cli_sources = files(
+  'cli/ci_build.c',
   'cli/export.c',
   'cli/gc.c',
+  'cli/image.c',
   'cli/install.c',
   'cli/mirror.c',
+  'cli/old_runners.c',
   'cli/remove.c',
+  'cli/shell.c',
+  'cli/shipping.c',
   'cli/test.c',
   'cli/test_display.c',
   'cli/use.c',
   'cli/verify.c',
+  'cli/wheels.c',
 )
 
 main_source = files('cli/main.c')

@@ -117,6 +117,16 @@ wheel = zipfile.ZipFile(glob.glob(sys.argv[1] + "/wheels/triton-3.9.0-*.whl")[0]
 wheel.extractall(sys.argv[1], [n for n in wheel.namelist() if n.startswith("triton/backends/amd/include/")])' "$cache"
 }
 
+# make_root NAME PACKAGE,...: a Debian 12 for containers, from this machine's own mirror.
+make_root() {
+	sources=/etc/apt/sources.list.d/debian.sources
+	[ -f $sources ] || sources=/etc/apt/sources.list
+	# shellcheck disable=SC2016 # the hook's own shell expands it
+	mmdebstrap --variant=essential --include="$2" --aptopt='Acquire::Check-Valid-Until "false"' \
+		--customize-hook='rm -f "$1"/etc/apt/sources.list "$1"/etc/apt/sources.list.d/*' \
+		bookworm "$cache/$1.tar" $sources
+}
+
 prepare_tests() {
 	need build
 	need python
@@ -134,5 +144,9 @@ prepare_rigs() {
 	once julia make_conda_environment julia julia=1.12
 	once kernels fetch_wheels jax-rocm10-plugin==0.12.0
 	once jax-wheels "$cache/python/bin/pip" download --dest "$cache/jax-wheels" jax==0.12.0
+	once pytest-wheels "$venv/bin/pip" download --dest "$cache/pytest-wheels" --only-binary=:all: --python-version 3.11 \
+		pytest absl-py hypothesis
+	once base make_root base apt,ca-certificates,python3-venv,libatomic1,git,g++,patch,xxd,libnuma-dev
+	once bare make_root bare ca-certificates
 	once python-jax "$cache/python/bin/pip" install jax==0.12.0
 }

@@ -20,9 +20,10 @@ struct cli;
 struct command {
 	const char *operands; /* as the usage line shows them */
 	const char *details;
-	const struct flag *flags[5]; /* groups, each ending with an empty flag */
+	const struct flag *flags[8]; /* groups, each ending with an empty flag */
 	size_t least, most;          /* operands */
 	bool wraps;                  /* the first operand ends our flags: the rest is another program's */
+	bool own_syntax;             /* every word is an operand */
 	/* Returns 0, or -1 and an error. For "the answer is no", it sets cli->status and returns 0. */
 	int (*run)(struct cli *cli, rocstrap_error **err);
 };

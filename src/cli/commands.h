@@ -24,6 +24,10 @@
 	HELPER("mirror", mirror_command, "Save what install would fetch, for machines with no network") \
 	HELPER("export", export_command, "Write Julia artifacts, and a package that selects among them") \
 	HELPER("test", test_command, "Run a pytest suite across GPUs, or across a Slurm cluster") \
+	HELPER("wheels", wheels_command, "Build the plugin's wheels from a JAX checkout") \
+	HELPER("image", image_command, "Build a JAX image from a wheelhouse or a lock") \
+	HELPER("shell", shell_command, "Enter a container that has the GPUs") \
+	HELPER("ci_build", ci_build_command, "Accept the command lines of rocm-jax's build/ci_build") \
 	OWN("probe", probe_command, NULL) \
 	OWN("compile-child", compile_child_command, NULL)
 /* clang-format on */
@@ -40,5 +44,7 @@ struct command_entry {
 /* Ends with an empty entry. */
 extern const struct command_entry command_table[];
 
+/* NULL if there is none. */
+const struct command_entry *help_find_command(const char *name);
 void help_print_overview(struct cli *cli);
 void help_print_command(struct cli *cli, const struct command_entry *entry);

@@ -1,6 +1,14 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 
+const struct command_entry *help_find_command(const char *name)
+{
+	for (const struct command_entry *entry = command_table; entry->name; entry++)
+		if (text_equal(entry->name, name))
+			return entry;
+	return NULL;
+}
+
 void help_print_overview(struct cli *cli)
 {
 	struct table table = table_new(cli->pool, " | ");

@@ -24,12 +24,12 @@ static int find_command(struct cli *cli, const char *name, const struct command_
 	string_list names = { 0 };
 	const char *nearest;
 
-	for (*found = command_table; (*found)->name; ++*found) {
-		if (text_equal((*found)->name, name))
-			return 0;
-		if ((*found)->summary)
-			list_add(cli->pool, &names, (*found)->name);
-	}
+	*found = help_find_command(name);
+	if (*found)
+		return 0;
+	for (const struct command_entry *entry = command_table; entry->name; entry++)
+		if (entry->summary)
+			list_add(cli->pool, &names, entry->name);
 	if (*name == '-')
 		return error_set(err, USAGE, "Flags follow the command, as in `rocstrap gpus --json`.",
 				 "'%s' is not a command", name);
@@ -94,8 +94,12 @@ int main(int argc, char **argv)
 	struct cli cli = { .pool = pool, .out = stdout, .log = stderr, .report_fd = -1 };
 	int first = 1;
 
+	if (argc && text_equal(path_name(argv[0]), "ci_build")) {
+		argv[0] = "ci_build";
+		first = 0;
+	}
 	/* The library starts us this way, and reads everything as lines. */
-	if (argc > 1 && text_equal(argv[1], "--report-lines")) {
+	if (first && argc > 1 && text_equal(argv[1], "--report-lines")) {
 		cli.report_fd = STDOUT_FILENO;
 		cli.out = stderr;
 		first++;

@@ -35,7 +35,7 @@ const struct flag selection_flags[] = {
 	{ "jax", "VERSION", "The plugin's JAX release, or its start (default: the newest)", 0, NULL },
 	{ "channel", "stable|rc|nightly|pypi", "Where to look; pypi takes the plugin from the Python index", 0, NULL },
 	{ "index-url", "URL", "An index or directory to use instead of the channel", 0, NULL },
-	{ "tarballs", "URL", "Take the SDK from this page or directory of AMD's tarballs", 0, NULL },
+	{ "tarballs", "URL", "Take the SDK from one of AMD's tarballs, or a page of them", 0, NULL },
 	{ "backend", "rocm|cpu", "cpu is OpenXLA's CPU plugin, for machines with no AMD GPU", 0, NULL },
 	{ "python-index", "URL", "The Python index (default: PIP_INDEX_URL, else ask pip or uv)", 0, NULL },
 	{ "plugin-only", NULL, "Only the plugin: for a ROCm that is here already, or to compile", 0, NULL },
@@ -115,8 +115,10 @@ int cli_parse(struct cli *cli, const struct command *command, int argc, char **a
 	}
 	if (pool_check(cli->pool, err) < 0)
 		return -1;
-	optind = 0;
-	for (int at = 1, code; (code = getopt_long(argc, argv, letters, options.items, NULL)) != -1; at = optind) {
+	optind = command->own_syntax;
+	for (int at = 1, code;
+	     !command->own_syntax && (code = getopt_long(argc, argv, letters, options.items, NULL)) != -1;
+	     at = optind) {
 		if (code == 1 && !(last && last->more && text_matches(optarg, last->more))) {
 			list_add(cli->pool, &cli->operands, optarg);
 			last = NULL;

@@ -1,4 +1,6 @@
+#include "base/file.h"
 #include "cli/commands.h"
+#include "cli/shipping.h"
 #include "cli/test_display.h"
 #include "runner/run.h"
 
@@ -8,7 +10,7 @@ static const struct flag flags[] = {
 	{ "python", "PATH", "The Python, or its environment, that has pytest (default: the pytest on PATH)", 0, NULL },
 	{ "report-dir", "DIR", "Where the reports go (default: test-report)", 0, NULL },
 	{ "gpus", "N", "Use N GPUs (default: all); with --slurm, N for each task (default: 1)", 0, NULL },
-	{ "gpu-ids", "LIST", "Use these GPUs, as `rocstrap gpus` numbers them", 0, "[0-9]|[0-9][0-9]|[0-9],*|,*" },
+	{ "gpu-ids", "LIST", "Use these GPUs, as `rocstrap gpus` numbers them", 0, GPU_IDS_MORE },
 	{ "workers-per-gpu", "N", "Workers on each GPU (default: 1)", 0, NULL },
 	{ "parallel", "N", "Workers in all, dealt out over the GPUs", 'p', NULL },
 	{ "cpu", "N", "Run N workers without any GPU", 0, NULL },
@@ -20,8 +22,10 @@ static const struct flag flags[] = {
 	{ "skip-list", "FILE", "Skip the tests that FILE names; may be repeated", 0, NULL },
 	{ "multi-list", "FILE", "Treat the tests that FILE names as multiaccelerator; may be repeated", 0, NULL },
 	{ "multi-gpus", "N", "GPUs for each such test (default: all, up to 8)", 0, NULL },
+	{ "max-multi-gpus", "N", "That default's upper limit instead of 8", 0, NULL },
 	{ "only", "single|multi", "Run only the tests for one GPU, or only those for several", 0, NULL },
 	{ "durations", "FILE", "Remember the durations there instead of in the store", 0, NULL },
+	{ "image", "IMAGE", "Run in a container of this image; the flags from --volume on are for that", 0, NULL },
 	{ "quiet", NULL, "Print no progress", 'q', NULL },
 	{ 0 },
 };
@@ -54,6 +58,9 @@ static int check_combination(const struct cli *cli, rocstrap_error **err)
 						 conflicts[i][0], flag->key);
 		if (text_matches(flag->key, FOR_SBATCH "|tasks") && !cli_flag(cli, "slurm") && !cli_flag(cli, "task"))
 			return error_set(err, USAGE, "Add --slurm.", "--%s is for a run through Slurm", flag->key);
+		if (text_matches(flag->key, CONTAINER_FLAG_NAMES) && !cli_flag(cli, "image"))
+			return error_set(err, USAGE, "Add --image IMAGE.", "--%s is for a run in a container",
+					 flag->key);
 	}
 	return 0;
 }
@@ -69,6 +76,7 @@ static int read_numbers(const struct cli *cli, struct test_options *options, roc
 		{ "parallel", 1, WORKERS_MAX, &options->parallel },
 		{ "workers-per-gpu", 1, WORKERS_MAX, &options->workers_per_gpu },
 		{ "multi-gpus", 2, WORKERS_MAX, &options->multi_gpus },
+		{ "max-multi-gpus", 2, WORKERS_MAX, &options->max_multi_gpus },
 		{ "reruns", 0, 100, &options->reruns },
 		{ "timeout", 0, INT_MAX, &options->timeout },
 		{ "collect-timeout", 0, INT_MAX, &options->collect_timeout },
@@ -126,6 +134,7 @@ static int read_options(const struct cli *cli, struct test_options *options, roc
 		.only_single = text_equal(only, "single"),
 		.only_multi = text_equal(only, "multi"),
 		.slurm = cli_flag(cli, "slurm"),
+		.max_multi_gpus = 8,
 		.tasks = 4,
 	};
 	if (*only && !options->only_single && !options->only_multi)
@@ -133,6 +142,30 @@ static int read_options(const struct cli *cli, struct test_options *options, roc
 	return check_combination(cli, err) < 0 || read_numbers(cli, options, err) < 0
 		       ? -1
 		       : read_slurm_flags(cli, options, err);
+}
+
+/* This same command runs in there. The report directory keeps its path, so that what it prints holds outside. */
+static int run_in_image(struct cli *cli, const struct test_options *options, rocstrap_error **err)
+{
+	struct container container = shipping_container(cli, cli_flag(cli, "image"));
+	string_list *words = &container.command;
+
+	container.own_rocstrap = true;
+	container.no_gpus = options->cpu;
+	if (!cli_flag(cli, "dry-run") && directory_make(options->directory, err) < 0)
+		return -1;
+	list_add(cli->pool, &container.volumes, options->directory);
+	FOR_EACH(flag, cli->flags)
+		if (text_matches(flag->key, "skip-list|multi-list") && *flag->value == '/')
+			list_add_new(cli->pool, &container.volumes,
+				     pool_printf(cli->pool, "%s:%s:ro", flag->value, flag->value));
+	list_add(cli->pool, words, "test");
+	list_addf(cli->pool, words, "--report-dir=%s", options->directory);
+	list_addf(cli->pool, words, "--durations=%s/.durations", options->directory);
+	list_extend(cli->pool, words, cli_repeat_flags(cli, CONTAINER_FLAG_NAMES "|image|gpu-ids|sysroot|report-dir"));
+	list_add(cli->pool, words, "--");
+	list_extend(cli->pool, words, options->arguments);
+	return shipping_enter(cli, &container, err);
 }
 
 static int run_command_line(struct cli *cli, rocstrap_error **err)
@@ -146,6 +179,8 @@ static int run_command_line(struct cli *cli, rocstrap_error **err)
 	run.observer = test_display_observer(&display);
 	if (read_options(cli, &run.options, err) < 0)
 		return -1;
+	if (cli_flag(cli, "image"))
+		return run_in_image(cli, &run.options, err);
 	outcome = run_suite(&run, err);
 	test_display_clear(&display);
 	if (outcome < 0)
@@ -163,7 +198,7 @@ const struct command test_command = {
 	.details =
 		"Runs a pytest suite on long-lived workers, each pinned to a GPU. A crash or a hang costs one test.\n"
 		"Writes junit.xml, report.json, report.csv and index.html, and exits with 0 only if nothing failed.",
-	.flags = { flags, slurm_flags, rocm_flags, sysroot_flag, json_flag },
+	.flags = { flags, slurm_flags, rocm_flags, sysroot_flag, json_flag, container_flags, engine_flags },
 	.most = UNLIMITED,
 	.run = run_command_line,
 };

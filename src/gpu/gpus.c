@@ -201,3 +201,15 @@ int gpus_choose(struct pool *pool, const rocstrap_gpus *gpus, const char *ids, g
 		return -1;
 	return chosen->count ? 0 : error_set(err, USAGE, remedy, "the list of GPUs is empty");
 }
+
+int gpus_drop_repeated_masks(rocstrap_context *ctx, rocstrap_error **err)
+{
+	static const char *const masks[] = { "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES" };
+
+	for (size_t i = 0; i < COUNT_OF(masks); i++)
+		if (context_variable(ctx, masks[i]) &&
+		    text_equal(context_variable(ctx, masks[i]), context_variable(ctx, "ROCR_VISIBLE_DEVICES")) &&
+		    rocstrap_context_setenv(ctx, masks[i], NULL, err) < 0)
+			return -1;
+	return 0;
+}

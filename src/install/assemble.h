@@ -18,3 +18,5 @@ int assemble_sync(const struct job *job, struct pool *pool, const struct environ
 
 /* Gives `to` a hard link to every file below `from`. Where both have a path, `to` keeps its own. */
 int link_tree(const char *from, const char *to, rocstrap_error **err);
+/* The same for one file. */
+int link_file(const char *from, const char *to, rocstrap_error **err);

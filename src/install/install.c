@@ -327,3 +327,12 @@ int install_run(struct request *request, struct progress progress, struct instal
 	}
 	return store_make_current(&job, result->environment.id, err);
 }
+
+int install_aside(struct request *request, struct progress progress, struct installation *result, rocstrap_error **err)
+{
+	AUTO_JOB(job);
+	struct fetch fetch = { .request = request, .job = &job, .progress = progress };
+
+	return job_open(request->ctx, request->pool, true, &job, err) < 0 ? -1
+									  : realize_environment(&fetch, result, err);
+}

@@ -13,7 +13,7 @@
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 /* For filesystems without hard links, and for files of another user in a shared home. */
-static int copy_file(int from, int to, const char *name)
+static int copy_file(int from, const char *name, int to, const char *new_name)
 {
 	AUTO_CLOSE int in = -1, out = -1;
 	char target[PATH_MAX];
@@ -22,17 +22,28 @@ static int copy_file(int from, int to, const char *name)
 
 	if (size >= 0) {
 		target[size] = '\0';
-		return symlinkat(target, to, name);
+		return symlinkat(target, to, new_name);
 	}
 	in = openat(from, name, O_RDONLY | O_CLOEXEC);
 	if (in < 0 || fstat(in, &status) < 0)
 		return -1;
-	out = openat(to, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0555);
+	out = openat(to, new_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0555);
 	if (out < 0)
 		return -1;
 	while ((size = sendfile(out, in, NULL, 1 << 30)) > 0)
 		continue;
 	return size < 0 ? -1 : futimens(out, (struct timespec[]){ status.st_atim, status.st_mtim });
+}
+
+int link_file(const char *from, const char *to, rocstrap_error **err)
+{
+	AUTO_POOL(pool);
+	const char *real = fs_realpath(HOST_FS(pool), from);
+
+	from = real ? real : from;
+	if (link(from, to) < 0 && errno != EEXIST && copy_file(AT_FDCWD, from, AT_FDCWD, to) < 0 && errno != EEXIST)
+		return error_from_errno(err, errno, "cannot copy %s to %s", from, to);
+	return 0;
 }
 
 static bool is_directory(int parent, const struct dirent *entry)
@@ -101,7 +112,7 @@ static int link_files(const struct linker *linker, const char *path, rocstrap_er
 		const char *name = entry->d_name;
 
 		if (!is_directory(dirfd(stream), entry) && linkat(dirfd(stream), name, to, name, 0) < 0 &&
-		    errno != EEXIST && copy_file(dirfd(stream), to, name) < 0 && errno != EEXIST)
+		    errno != EEXIST && copy_file(dirfd(stream), name, to, name) < 0 && errno != EEXIST)
 			result = error_from_errno(err, errno, "cannot write %s", name);
 	}
 	closedir(stream);

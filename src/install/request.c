@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "gpu/gpus.h"
 #include "gpu/target.h"
+#include "install/catalog.h"
 #include "rocm/locate.h"
 #include "store/config.h"
 
@@ -14,6 +15,13 @@ enum {
 bool request_has(const struct request *request, const char *flag)
 {
 	return keyvalue_get(&request->settings, flag) != NULL;
+}
+
+bool request_wants_packages(const struct request *request)
+{
+	const struct version *rocm = request->rocm;
+
+	return rocm && !request->tarballs && release_is_classic(rocm) && (rocm->parts > 1 || rocm->release[0] < 7);
 }
 
 static int read_choice(struct request *request, const char *name, const char *choices, const char **out,

@@ -13,7 +13,7 @@ struct request {
 	struct http http;
 	const char *scratch; /* a temporary directory, made on first use */
 
-	bool cpu, plugin_only, core_only, devel, windows;
+	bool cpu, plugin_only, sdk_only, core_only, devel, windows;
 	const char *channel; /* NULL if none was named */
 	const char *index_url, *python_index, *tarballs;
 	const struct version *rocm, *jax; /* NULL for the newest */
@@ -33,6 +33,8 @@ int request_read(rocstrap_context *ctx, struct pool *pool, const keyvalue_list *
 		 rocstrap_error **err);
 /* Fills in the targets and the system ROCm from the machine, where they matter and were not given. */
 int request_complete(struct request *request, rocstrap_error **err);
+/* Whether it names a ROCm that exists only as apt and dnf packages. */
+bool request_wants_packages(const struct request *request);
 bool request_has(const struct request *request, const char *flag);
 int request_scratch(struct request *request, const char **directory, rocstrap_error **err);
 void request_release(struct request *request);

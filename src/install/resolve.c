@@ -2,6 +2,7 @@
 #include "install/catalog.h"
 #include "install/plan.h"
 #include "install/python_tool.h"
+#include "install/url.h"
 
 enum {
 	LISTED_MAX = 12,
@@ -262,7 +263,7 @@ static int complete_sdk(struct resolver *resolver, const struct source *source, 
 	     (request->devel && add_part(resolver, source, "rocm-sdk-devel", choice, lacking, err) < 0)))
 		return -1;
 	/* No plugin is built for Windows. */
-	if (lacking->count || request->windows)
+	if (lacking->count || request->windows || request->sdk_only)
 		return 0;
 	if (text_equal(request->channel, "pypi")) {
 		if (plugin_from_python_index(resolver, sdk, &choice->plugin, err) < 0)
@@ -356,16 +357,44 @@ static int tolerate_older(struct resolver *resolver, bool older, rocstrap_error 
 	return 0;
 }
 
+/* --tarballs may name the file itself, where no page lists it. Leaves *best alone if it does not. */
+static int take_named_tarball(struct resolver *resolver, const source_list *sources, struct choice *best,
+			      rocstrap_error **err)
+{
+	const char *url = resolver->request->tarballs;
+	struct choice choice = { 0 };
+	struct wheel *tarball = pool_alloc(resolver->pool, sizeof *tarball);
+	string_list lacking = { 0 };
+
+	if (!tarball || !wheel_parse_name(resolver->pool, url_filename(resolver->pool, url), tarball) ||
+	    !tarball->tarball)
+		return pool_check(resolver->pool, err);
+	tarball->url = url;
+	choice.core = tarball;
+	if (complete_sdk(resolver, &(struct source){ .url = url }, sources, &choice, &lacking, err) < 0)
+		return -1;
+	if (lacking.count)
+		return error_set(err, NOT_FOUND, "Name an index that has one with --index-url.", "%s lacks %s",
+				 tarball->filename, lacking.items[0]);
+	*best = choice;
+	return 0;
+}
+
 static int resolve_sdk(struct resolver *resolver, struct choice *best, rocstrap_error **err)
 {
 	source_list sources = { 0 };
 	AUTO_ERROR *error = NULL;
 
-	if (catalog_sources(&resolver->catalog, &sources, err) < 0)
+	if (!(resolver->request->tarballs && resolver->request->sdk_only) &&
+	    catalog_sources(&resolver->catalog, &sources, err) < 0)
+		return -1;
+	if (resolver->request->tarballs && take_named_tarball(resolver, &sources, best, err) < 0)
 		return -1;
 	if (resolver->request->tarballs)
-		return search_source(resolver, &(struct source){ .url = resolver->request->tarballs, .flat = true },
-				     &sources, best, err);
+		return best->core ? 0
+				  : search_source(resolver,
+						  &(struct source){ .url = resolver->request->tarballs, .flat = true },
+						  &sources, best, err);
 	FOR_EACH(source, sources)
 		if (search_source(resolver, source, &sources, best, &error) < 0 &&
 		    tolerate_older(resolver, source > sources.items, &error, err) < 0)

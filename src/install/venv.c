@@ -1,7 +1,7 @@
 #include "install/venv.h"
 
 #include "base/file.h"
-#include "install/python_tool.h"
+
 #include "install/stored_wheel.h"
 #include "install/tree.h"
 #include "install/url.h"
@@ -9,11 +9,6 @@
 #include "store/config.h"
 
 #include <archive.h>
-
-#define DESCRIBE \
-	"import sys, sysconfig, importlib.util as u; v = sys.version_info\n" \
-	"print(sysconfig.get_path('platlib'), '%d.%d' % v[:2], 'cp%d%d%s' % (*v[:2], sys.abiflags), " \
-	"bool(u.find_spec('pip')), sep='\\n')"
 
 /* In variables, not arguments, since it may hold a login. */
 static int pass_on_index(struct request *request, rocstrap_error **err)
@@ -41,57 +36,14 @@ static int pass_on_index(struct request *request, rocstrap_error **err)
 
 int venv_open(struct request *request, const char *directory, struct venv *venv, rocstrap_error **err)
 {
-	struct pool *pool = request->pool;
-	string_list argv = { 0 }, lines = { 0 };
-	const char *complaint;
-
-	*venv = (struct venv){ .request = request,
-			       .directory = path_absolute(pool, directory),
-			       .catalog = { .request = request } };
-	venv->python = path_join(pool, venv->directory, "bin/python");
+	*venv = (struct venv){ .request = request, .catalog = { .request = request } };
 	if (request->cpu)
 		return error_set(err, USAGE, "JAX runs on the CPU without a plugin: `pip install jax`.",
 				 "--venv is for the ROCm backend");
-	if (!fs_is_file(HOST_FS(pool), venv->python) ||
-	    !fs_list(HOST_FS(pool), venv->directory, "pyvenv.cfg|conda-meta").count)
-		return error_set(err, NOT_FOUND,
-				 pool_printf(pool, "Make one first: python3 -m venv %s", text_quote(pool, directory)),
-				 "%s is neither a virtual nor a conda environment", directory);
-	list_add(pool, &argv, venv->python);
-	list_add(pool, &argv, "-Ic");
-	list_add(pool, &argv, DESCRIBE);
-	if (child_run(request->ctx, pool, &argv, &lines, &complaint, err) < 0)
+	if (python_environment_open(request->ctx, request->pool, directory, &venv->python, err) < 0 ||
+	    venv_check_site(request->pool, venv->python.site, err) < 0)
 		return -1;
-	if (complaint || lines.count != 4)
-		return error_set(err, UNSUPPORTED, "Make the environment again.", "%s does not work: %s", venv->python,
-				 complaint ? complaint : "it is not Python 3");
-	venv->site = lines.items[0];
-	venv->python_version = lines.items[1];
-	venv->abi = lines.items[2];
-	venv->uses_uv = !text_equal(lines.items[3], "True");
-	list_add_new(pool, &venv->tool, venv->uses_uv ? child_find_program(request->ctx, pool, "uv") : venv->python);
-	if (!venv->tool.count)
-		return error_set(
-			err, NOT_FOUND,
-			pool_printf(pool, "Put uv on PATH, or run %s -m ensurepip.", text_quote(pool, venv->python)),
-			"%s has no pip, and there is no uv", directory);
-	list_extend(pool, &venv->tool,
-		    text_split(pool, venv->uses_uv ? "pip" : "-m pip --disable-pip-version-check --no-input", " "));
-	return venv_check_site(pool, venv->site, err) < 0 ? -1 : pass_on_index(request, err);
-}
-
-static int run_tool(const struct venv *venv, const char *words, const string_list *operands, const char **complaint,
-		    rocstrap_error **err)
-{
-	struct pool *pool = venv->request->pool;
-	string_list argv = { 0 };
-
-	list_extend(pool, &argv, venv->tool);
-	list_extend(pool, &argv, text_split(pool, words, " "));
-	if (venv->uses_uv)
-		list_addf(pool, &argv, "--python=%s", venv->python);
-	list_extend(pool, &argv, *operands);
-	return child_run(venv->request->ctx, pool, &argv, NULL, complaint, err);
+	return pass_on_index(request, err);
 }
 
 /* Leaves in `abis` the Pythons that the channel has the wheel for. */
@@ -112,7 +64,7 @@ static int find_kernels(struct venv *venv, const char *project, const struct whe
 			if (version_compare(&(*offer)->version, &plugin->version) != 0)
 				continue;
 			list_add_new(venv->request->pool, abis, (*offer)->abi_tag);
-			if (!venv->kernels.url && text_equal((*offer)->abi_tag, venv->abi))
+			if (!venv->kernels.url && text_equal((*offer)->abi_tag, venv->python.abi))
 				venv->kernels = **offer;
 		}
 	}
@@ -137,7 +89,7 @@ int venv_judge(void *user, const struct wheel *plugin, const char **objection, r
 	list_sort(&abis);
 	if (!venv->kernels.url && (abis.count || plugin->version.local)) {
 		*objection = abis.count ? pool_printf(pool, "JAX %s does not support Python %s: %s is built for %s",
-						      plugin->version.text, venv->python_version, project,
+						      plugin->version.text, venv->python.version, project,
 						      list_join(pool, &abis, ", "))
 					: pool_printf(pool, "there is no %s %s", project, plugin->version_text);
 		return 0;
@@ -147,12 +99,12 @@ int venv_judge(void *user, const struct wheel *plugin, const char **objection, r
 	list_addf(pool, &venv->requirements, "jaxlib==%d.%d.%d.*", (int)release[0], (int)release[1], (int)release[2]);
 	if (!venv->kernels.url)
 		list_addf(pool, &venv->requirements, "%s==%s", project, plugin->version_text);
-	if (run_tool(venv, "install --dry-run --no-deps --quiet --only-binary=:all:", &venv->requirements, &complaint,
-		     err) < 0)
+	if (python_environment_run(&venv->python, "install --dry-run --no-deps --quiet --only-binary=:all:",
+				   &venv->requirements, &complaint, err) < 0)
 		return -1;
 	if (complaint)
 		*objection = pool_printf(pool, "JAX %s is not all there for Python %s: %.600s", plugin->version.text,
-					 venv->python_version, complaint);
+					 venv->python.version, complaint);
 	else
 		venv->accepted = plugin->filename;
 	return pool_check(pool, err);
@@ -179,23 +131,6 @@ static int write_thin_wheel(struct pool *pool, const char *stored, const char *p
 	return archive_write_free(archive) == ARCHIVE_OK ? result : error_set(err, IO, NULL, "cannot write %s", path);
 }
 
-/* JAX would load the plugins of two ROCms. */
-static string_list other_plugins(const struct venv *venv, const struct wheel *plugin)
-{
-	struct pool *pool = venv->request->pool;
-	string_list installed = fs_list(HOST_FS(pool), venv->site,
-					"jax_rocm*_pjrt-*.dist-info|jax_rocm*_plugin-*.dist-info"),
-		    others = { 0 };
-
-	FOR_EACH(name, installed) {
-		const char *project = wheel_normalize(pool, pool_strndup(pool, *name, strcspn(*name, "-")));
-
-		if (!text_equal(text_replace(pool, project, "-plugin", "-pjrt"), plugin->name))
-			list_add(pool, &others, project);
-	}
-	return others;
-}
-
 static int install_packages(struct venv *venv, struct fetch *fetch, const struct wheel *plugin, rocstrap_error **err)
 {
 	struct pool *pool = venv->request->pool;
@@ -204,7 +139,7 @@ static int install_packages(struct venv *venv, struct fetch *fetch, const struct
 				.progress = fetch->progress,
 				.save_in = fetch->job->staging };
 	const char *thin = path_join(pool, fetch->job->staging, plugin->filename), *complaint;
-	string_list packages = venv->requirements, others = other_plugins(venv, plugin);
+	string_list packages = venv->requirements;
 
 	if (write_thin_wheel(pool,
 			     path_join(pool, stored_wheel_directory(pool, fetch->job->home, plugin->sha256), "files"),
@@ -215,13 +150,12 @@ static int install_packages(struct venv *venv, struct fetch *fetch, const struct
 	if (venv->kernels.url)
 		list_addf(pool, &packages, "%s/%s/%s", saving.save_in, venv->kernels.name, venv->kernels.filename);
 	context_notify(venv->request->ctx, ROCSTRAP_NOTE, "installing JAX %s into %s with %s", plugin->version.text,
-		       venv->directory, venv->uses_uv ? "uv" : "pip");
-	if (run_tool(venv, "install --quiet", &packages, &complaint, err) < 0 ||
-	    (!complaint && others.count &&
-	     run_tool(venv, venv->uses_uv ? "uninstall" : "uninstall --yes", &others, &complaint, err) < 0))
+		       venv->python.directory, venv->python.uses_uv ? "uv" : "pip");
+	if (python_environment_run(&venv->python, "install --quiet", &packages, &complaint, err) < 0 ||
+	    (!complaint && python_environment_drop_other_plugins(&venv->python, plugin->name, &complaint, err) < 0))
 		return -1;
 	return complaint ? error_set(err, CONFLICT, "Mend what it names, and run this again; ROCm itself is installed.",
-				     "cannot install JAX into %s: %s", venv->directory, complaint)
+				     "cannot install JAX into %s: %s", venv->python.directory, complaint)
 			 : 0;
 }
 
@@ -249,5 +183,5 @@ int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan
 		return -1;
 	return install_packages(venv, fetch, plugin, err) < 0
 		       ? -1
-		       : venv_link(fetch->job, request->pool, venv->site, environment, view, err);
+		       : venv_link(fetch->job, request->pool, venv->python.site, environment, view, err);
 }

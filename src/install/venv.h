@@ -3,13 +3,11 @@
 
 #include "install/catalog.h"
 #include "install/fetch.h"
+#include "install/python_environment.h"
 
 struct venv {
 	struct request *request;
-	const char *directory, *python, *site;
-	const char *python_version, *abi; /* "3.13" and "cp313" */
-	string_list tool;                 /* the words that start pip, or uv's pip */
-	bool uses_uv;
+	struct python_environment python;
 	struct catalog catalog;
 	source_list sources;
 

@@ -20,3 +20,7 @@ struct elf_file {
 
 /* A truncated or foreign file is ROCSTRAP_ERROR_FORMAT. */
 int elf_read(const struct fs *fs, const char *path, struct elf_file *elf, rocstrap_error **err);
+/* The highest N among the GLIBC_2.N that it needs. */
+int elf_glibc_needed(const struct elf_file *elf);
+/* Whether its dynamic symbols define `name`. */
+bool elf_exports(const char *path, const char *name);

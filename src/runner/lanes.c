@@ -4,28 +4,11 @@
 
 #include <sys/param.h>
 
-enum {
-	USUAL_MULTI_GPUS = 8
-};
-
 /* As upstream's own test script sets them, so that workers can share a GPU. */
 static const char *const defaults[][2] = {
 	{ "XLA_PYTHON_CLIENT_ALLOCATOR", "address" },
 	{ "XLA_PYTHON_CLIENT_PREALLOCATE", "false" },
 };
-
-/* Slurm sets all the masks to one list. HIP's indexes what ROCr's leaves, so together they would hide GPUs. */
-static int drop_repeated_masks(rocstrap_context *ctx, rocstrap_error **err)
-{
-	static const char *const masks[] = { "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES" };
-
-	for (size_t i = 0; i < COUNT_OF(masks); i++)
-		if (context_variable(ctx, masks[i]) &&
-		    text_equal(context_variable(ctx, masks[i]), context_variable(ctx, "ROCR_VISIBLE_DEVICES")) &&
-		    rocstrap_context_setenv(ctx, masks[i], NULL, err) < 0)
-			return -1;
-	return 0;
-}
 
 static int choose_gpus(const rocstrap_runtime *runtime, struct pool *pool, const struct test_options *options,
 		       const rocstrap_gpus *gpus, gpu_selection *chosen, rocstrap_error **err)
@@ -74,7 +57,8 @@ static void plan_gpu_lanes(struct pool *pool, const struct test_options *options
 			   const gpu_selection *gpus, struct lanes *lanes)
 {
 	size_t workers = options->parallel ? (size_t)options->parallel : gpus->count * MAX(options->workers_per_gpu, 1);
-	size_t group = options->multi_gpus ? (size_t)options->multi_gpus : MAX(MIN(gpus->count, USUAL_MULTI_GPUS), 2);
+	size_t group = options->multi_gpus ? (size_t)options->multi_gpus
+					   : MAX(MIN(gpus->count, (size_t)options->max_multi_gpus), 2);
 
 	for (size_t i = 0; gpus->count && i < workers; i++) {
 		struct lane lane =
@@ -121,7 +105,7 @@ int lanes_plan(rocstrap_context *ctx, struct pool *pool, const struct test_optio
 		plan_cpu_lanes(pool, options->cpu, &common, lanes);
 		return pool_check(pool, err);
 	}
-	if (drop_repeated_masks(ctx, err) < 0 || rocstrap_gpus_scan(ctx, &gpus, err) < 0 ||
+	if (gpus_drop_repeated_masks(ctx, err) < 0 || rocstrap_gpus_scan(ctx, &gpus, err) < 0 ||
 	    rocstrap_runtime_select(ctx, &runtime, err) < 0 ||
 	    choose_gpus(runtime, pool, options, gpus, &chosen, err) < 0)
 		return -1;

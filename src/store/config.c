@@ -4,7 +4,8 @@
 
 #define KEYS \
 	"version backend gfx rocm jax channel index-url python-index channel.stable channel.rc channel.nightly " \
-	"channel.classic ca-file connections timeout"
+	"channel.classic ca-file connections timeout engine network package-url jax-repository builder-base " \
+	"base.ubu22 base.ubu24 python.ubu22 python.ubu24"
 
 enum {
 	CONFIG_MAX = 1 << 20

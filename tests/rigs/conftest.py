@@ -1,8 +1,12 @@
 import shutil
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from support import real_wheel
 from support.command import Rocstrap
+from support.containers import Podman
 from support.mocks import build_kfdmock, stand_in_sdk
 from support.server import Server
 from support.wheels import publish
@@ -32,3 +36,14 @@ def amd_environments(amd_index, tmp_path_factory):
     ids = {version: rocstrap.json(*words, "--rocm", version)["id"] for version in PLUGINS}
     yield {version: {"ROCSTRAP_HOME": rocstrap.home, "ROCSTRAP_ENV": ids[version]} for version in ids}
     shutil.rmtree(rocstrap.home)
+
+
+@pytest.fixture(scope="module")
+def podman():
+    # podman refuses a long path for its run directory.
+    with tempfile.TemporaryDirectory() as home:
+        engine = Podman(Path(home))
+        engine.load("base")
+        yield engine
+        engine("rmi", "--all", "--force")
+        subprocess.run(["umount", f"{home}/store/overlay"], capture_output=True)

@@ -189,3 +189,19 @@ def test_the_old_plugin_compiles_through_a_view_of_debians_rocm(rocstrap, progra
     assert "bitcode module not found" in rocstrap.error(*words, LD_PRELOAD=tmp_path / "keep.so", ROCM_PATH="/usr")
     assert rocstrap.json(*words, "--rocm-path", "/usr")["targets"][0]["kernels"]
     shutil.rmtree(tmp_path / "jax_plugins")
+
+
+def test_the_published_wheels_pass_the_audit(rocstrap, amd_environments):
+    for version, project in {"10.1.0": "jax_rocm10_pjrt", "7.14.0": "jax_rocm7_pjrt"}.items():
+        done = rocstrap("wheels", "--audit", real_wheel(project), **amd_environments[version])
+        assert "sound; needs glibc 2.27" in done.stdout and "checking against" in done.stderr
+    assert (
+        "go unchecked"
+        in rocstrap(
+            "wheels", "--audit", "--sysroot=tmp", *map(real_wheel, ("jax_rocm60_pjrt", "jax_rocm10_plugin"))
+        ).stderr
+    )
+    assert (
+        "libamd_smi.so.26"
+        in rocstrap("wheels", "--audit", real_wheel("jax_rocm7_pjrt"), status=1, **amd_environments["10.1.0"]).stdout
+    )

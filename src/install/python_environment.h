@@ -1,0 +1,23 @@
+/* A virtual or conda environment, and the pip or uv that manages it. */
+#pragma once
+
+#include "base/context.h"
+
+struct python_environment {
+	const rocstrap_context *ctx;
+	struct pool *pool;
+	const char *directory, *python, *site;
+	const char *version, *abi; /* "3.13" and "cp313" */
+	string_list tool;          /* the words that start pip, or uv's pip */
+	bool uses_uv;
+};
+
+/* Examines it, and changes nothing. */
+int python_environment_open(const rocstrap_context *ctx, struct pool *pool, const char *directory,
+			    struct python_environment *environment, rocstrap_error **err);
+/* Runs the tool with `words`, split at blanks, and then `operands`. *complaint is NULL if it succeeded. */
+int python_environment_run(const struct python_environment *environment, const char *words, const string_list *operands,
+			   const char **complaint, rocstrap_error **err);
+/* Uninstalls the packages of every ROCm but that of the -pjrt `project`: JAX would load them all. */
+int python_environment_drop_other_plugins(const struct python_environment *environment, const char *project,
+					  const char **complaint, rocstrap_error **err);
