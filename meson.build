@@ -91,6 +91,12 @@ custom_target(
   install_dir: get_option('libdir'),
 )
 install_headers('include/rocstrap.h')
+import('pkgconfig').generate(
+  name: 'rocstrap',
+  description: 'From the amdgpu driver to a working XLA client',
+  libraries: ['-L${libdir}', '-lrocstrap'],
+  libraries_private: ['-pthread', '-ldl'],
+)
 
 rocstrap = executable(
   'rocstrap',
@@ -113,6 +119,10 @@ helper = executable(
 )
 
 inert = shared_module('rocstrap-inert', 'src/inert/inert.c', install: true, install_dir: libexec_dir)
+
+if meson.can_run_host_binaries()
+  subdir('share')
+endif
 
 subdir('examples')
 if get_option('tests').allowed()

@@ -1,27 +1,40 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
-test_includes = [includes, include_directories('.')]
-internals = [cli_core, helper_core, core]
+internal = declare_dependency(
+  include_directories: [includes, include_directories('.')],
+  link_with: [cli_core, helper_core, core],
+  dependencies: [libc, libm, helper_libraries],
+)
 
 fake_plugin = shared_module('fake_plugin', 'mocks/fake_plugin.c', include_directories: includes, name_prefix: '')
-executable('peek', 'tools/peek.c', include_directories: includes, link_with: internals, dependencies: helper_libraries)
+executable('peek', 'tools/peek.c', dependencies: internal)
+
+fuzz_sources = files('fuzz/format_targets.c', 'fuzz/harness.c', 'fuzz/machine_targets.c')
+test(
+  'corpus',
+  executable('replay', 'fuzz/replay.c', fuzz_sources, dependencies: internal),
+  args: meson.current_source_dir() / 'fuzz/corpus',
+)
+if get_option('fuzz')
+  executable('fuzzer', 'fuzz/libfuzzer.c', fuzz_sources, dependencies: internal, link_args: '-fsanitize=fuzzer')
+endif
+
+executable(
+  'allocation_test',
+  'unit/allocation_test.c',
+  'unit/tour.c',
+  include_directories: [includes, include_directories('.')],
+  link_with: core,
+  dependencies: libc,
+  link_args: '-Wl,--wrap=calloc,--wrap=malloc,--wrap=strdup,--wrap=vasprintf,--wrap=free',
+)
 
 if cmocka.found()
-  foreach name : ['parsers']
-    test(
-      name,
-      executable(
-        name + '_test',
-        'unit' / name + '_test.c',
-        include_directories: test_includes,
-        link_with: internals,
-        dependencies: [cmocka, helper_libraries, libm],
-      ),
-    )
-  endforeach
+  test('parsers', executable('parsers_test', 'unit/parsers_test.c', dependencies: [internal, cmocka]))
+  # These need a plugin or a machine, which tests/e2e supplies.
   executable(
     'client_test',
     'unit/client_test.c',
-    include_directories: test_includes,
+    include_directories: [includes, include_directories('.')],
     link_with: librocstrap,
     dependencies: cmocka,
   )

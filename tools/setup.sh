@@ -135,7 +135,16 @@ prepare_tests() {
 	once cpu-plugin fetch_wheels xla-cpu-pjrt==0.0.1
 }
 
+prepare_packaging() {
+	need build
+	need python
+	need test
+	once portable make_conda_environment portable sysroot_linux-64=2.28 gcc_linux-64=14 patchelf libcurl isa-l \
+		'libarchive=*=lgpl*' openssl jansson libxml2 libxml2-devel zlib
+}
+
 prepare_rigs() {
+	prepare_packaging
 	need rigs
 	once amd-plugins fetch_wheels jax-rocm10-pjrt==0.12.0 jax-rocm7-pjrt==0.11.2 jax-rocm60-pjrt==0.5.0
 	once hip-headers unpack_hip_headers

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-	LINE_LIMIT = 1 << 20,
+
 	LOG_LIMIT = 1 << 20,
 	COMPLAINT_LINES = 4,
 };
@@ -33,7 +33,7 @@ static int open_channels(struct child *child, int *write_fd, rocstrap_error **er
 {
 	int ends[2];
 
-	child->pending = malloc(LINE_LIMIT + 1);
+	child->pending = malloc(CHILD_LINE_MAX + 1);
 	if (!child->pending)
 		return error_no_memory(err);
 	if (child->log_fd < 0)
@@ -114,7 +114,7 @@ enum child_event child_read_line(struct child *child, double deadline, const cha
 		double left = MIN(deadline - clock_seconds(), 3600);
 		ssize_t got;
 
-		if (end || child->used == LINE_LIMIT) {
+		if (end || child->used == CHILD_LINE_MAX) {
 			child->taken = end ? (size_t)(end - child->pending) + 1 : child->used;
 			child->pending[end ? child->taken - 1 : child->taken] = '\0';
 			*line = child->pending;
@@ -124,7 +124,8 @@ enum child_event child_read_line(struct child *child, double deadline, const cha
 			return CHILD_TIMEOUT;
 		if (deadline != CHILD_NO_WAIT && poll(&waiting, 1, deadline ? (int)(left * 1000) + 1 : -1) <= 0)
 			continue;
-		got = TEMP_FAILURE_RETRY(read(child->lines_fd, child->pending + child->used, LINE_LIMIT - child->used));
+		got = TEMP_FAILURE_RETRY(
+			read(child->lines_fd, child->pending + child->used, CHILD_LINE_MAX - child->used));
 		if (got <= 0)
 			return CHILD_END;
 		child->used += got;

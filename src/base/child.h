@@ -5,6 +5,10 @@
 
 #include <sys/types.h>
 
+enum {
+	CHILD_LINE_MAX = 1 << 20
+};
+
 struct child {
 	pid_t pid; /* 0 once it has been waited for */
 	int lines_fd;

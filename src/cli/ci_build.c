@@ -1,7 +1,7 @@
 /* rocm-jax's build/ci_build, translated into our commands. */
 #include "base/companion.h"
 #include "cli/commands.h"
-#include "cli/old_runners.h"
+#include "ship/old_runners.h"
 #include "ship/steps.h"
 
 /* Flags end with '=' if they take a value. */

@@ -28,6 +28,9 @@
 	HELPER("image", image_command, "Build a JAX image from a wheelhouse or a lock") \
 	HELPER("shell", shell_command, "Enter a container that has the GPUs") \
 	HELPER("ci_build", ci_build_command, "Accept the command lines of rocm-jax's build/ci_build") \
+	OWN("selftest", selftest_command, "Check the numbers on this machine's GPUs, and write a report") \
+	HELPER("completions", completions_command, "Print the completions for a shell") \
+	HELPER("manual", manual_command, NULL) \
 	OWN("probe", probe_command, NULL) \
 	OWN("compile-child", compile_child_command, NULL)
 /* clang-format on */
@@ -44,7 +47,18 @@ struct command_entry {
 /* Ends with an empty entry. */
 extern const struct command_entry command_table[];
 
+/* Those that people are told about. */
+#define FOR_EACH_COMMAND(entry) \
+	for (const struct command_entry *entry = command_table; entry->name; entry++) \
+		if (entry->summary)
+#define FOR_EACH_FLAG(flag, pool, entry) \
+	for (const struct flag *flag = cli_all_flags(pool, (entry)->command); flag->name; flag++) \
+		if (flag->help)
+
 /* NULL if there is none. */
 const struct command_entry *help_find_command(const char *name);
+const char *help_usage(struct pool *pool, const struct command_entry *entry);
+/* Such as "-o, --output FILE". */
+const char *help_flag(struct pool *pool, const struct flag *flag);
 void help_print_overview(struct cli *cli);
 void help_print_command(struct cli *cli, const struct command_entry *entry);

@@ -70,16 +70,18 @@ static const char *hide_word(struct pool *pool, const char *text, const char *wo
 	return list_join(pool, &pieces, stand_in);
 }
 
-static const char *anonymize(struct cli *cli, const char *text, const struct utsname *system)
+const char *findings_anonymize(struct cli *cli, const char *text)
 {
 	const char *home = context_variable(cli->ctx, "HOME");
 	const struct passwd *user = getpwuid(geteuid());
 	struct pool *pool = cli->pool;
+	struct utsname system;
 
+	uname(&system);
 	if (home && strlen(home) > 1)
 		text = text_replace(pool, text, path_absolute(pool, home), "~");
-	text = hide_word(pool, text, system->nodename, "HOST");
-	text = hide_word(pool, text, pool_strndup(pool, system->nodename, strcspn(system->nodename, ".")), "HOST");
+	text = hide_word(pool, text, system.nodename, "HOST");
+	text = hide_word(pool, text, pool_strndup(pool, system.nodename, strcspn(system.nodename, ".")), "HOST");
 	text = hide_word(pool, text, context_variable(cli->ctx, "HOSTNAME"), "HOST");
 	text = hide_word(pool, text, user ? user->pw_name : NULL, "USER");
 	text = hide_word(pool, text, context_variable(cli->ctx, "USER"), "USER");
@@ -135,7 +137,7 @@ const char *findings_report(struct cli *cli, const rocstrap_findings *findings)
 			  text_replace(pool, pool_printf(pool, "%s\n%s", finding->message, finding->remedy), "\n",
 				       "\n    "));
 	list_add(pool, &lines, "");
-	return anonymize(cli, list_join(pool, &lines, "\n"), &system);
+	return findings_anonymize(cli, list_join(pool, &lines, "\n"));
 }
 
 void findings_explain(struct cli *cli, bool had_client, rocstrap_error **err)

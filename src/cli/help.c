@@ -9,13 +9,24 @@ const struct command_entry *help_find_command(const char *name)
 	return NULL;
 }
 
+const char *help_usage(struct pool *pool, const struct command_entry *entry)
+{
+	const char *operands = entry->command->operands;
+
+	return pool_printf(pool, "rocstrap %s [FLAGS]%s%s", entry->name, operands ? " " : "", operands ? operands : "");
+}
+
+const char *help_flag(struct pool *pool, const struct flag *flag)
+{
+	return pool_printf(pool, "%s--%s%s%s", flag->letter ? pool_printf(pool, "-%c, ", flag->letter) : "    ",
+			   flag->name, flag->value ? " " : "", flag->value ? flag->value : "");
+}
+
 void help_print_overview(struct cli *cli)
 {
 	struct table table = table_new(cli->pool, " | ");
 
-	for (const struct command_entry *entry = command_table; entry->name; entry++) {
-		if (!entry->summary)
-			continue;
+	FOR_EACH_COMMAND(entry) {
 		table_add(&table, entry->name);
 		table_add(&table, entry->summary);
 	}
@@ -31,17 +42,12 @@ void help_print_command(struct cli *cli, const struct command_entry *entry)
 	const struct command *command = entry->command;
 	struct table table = table_new(cli->pool, " | ");
 
-	for (const struct flag *flag = cli_all_flags(cli->pool, command); flag->name; flag++) {
-		if (!flag->help)
-			continue;
-		table_add(&table, pool_printf(cli->pool, "%s--%s%s%s",
-					      flag->letter ? pool_printf(cli->pool, "-%c, ", flag->letter) : "    ",
-					      flag->name, flag->value ? " " : "", flag->value ? flag->value : ""));
+	FOR_EACH_FLAG(flag, cli->pool, entry) {
+		table_add(&table, help_flag(cli->pool, flag));
 		table_add(&table, flag->help);
 	}
-	fprintf(cli->out, "%s.\n\nUsage: rocstrap %s [FLAGS]%s%s\n\n",
-		entry->summary ? entry->summary : "For rocstrap's own use", entry->name, command->operands ? " " : "",
-		command->operands ? command->operands : "");
+	fprintf(cli->out, "%s.\n\nUsage: %s\n\n", entry->summary ? entry->summary : "For rocstrap's own use",
+		help_usage(cli->pool, entry));
 	if (command->details)
 		fprintf(cli->out, "%s\n\n", command->details);
 	fputs("Flags:\n", cli->out);

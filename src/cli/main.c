@@ -27,9 +27,8 @@ static int find_command(struct cli *cli, const char *name, const struct command_
 	*found = help_find_command(name);
 	if (*found)
 		return 0;
-	for (const struct command_entry *entry = command_table; entry->name; entry++)
-		if (entry->summary)
-			list_add(cli->pool, &names, entry->name);
+	FOR_EACH_COMMAND(entry)
+		list_add(cli->pool, &names, entry->name);
 	if (*name == '-')
 		return error_set(err, USAGE, "Flags follow the command, as in `rocstrap gpus --json`.",
 				 "'%s' is not a command", name);

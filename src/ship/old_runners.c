@@ -1,4 +1,4 @@
-#include "cli/old_runners.h"
+#include "ship/old_runners.h"
 
 #include "base/fs.h"
 
