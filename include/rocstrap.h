@@ -140,7 +140,8 @@ int rocstrap_rocm_view(rocstrap_context *ctx, const rocstrap_rocm *rocm, const c
 
 /* Installing */
 
-/* Called as bytes arrive; total grows while sizes become known. Return non-zero to cancel. */
+/* Called as bytes arrive, and five times a second while none do. total starts at 0, and grows while sizes become
+ * known. Return non-zero to cancel. */
 typedef int (*rocstrap_progress)(void *user, uint64_t done, uint64_t total);
 
 /* Does what `rocstrap install` does with `flags`, such as {"--gfx", "gfx942"}, in the helper program.

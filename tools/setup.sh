@@ -131,7 +131,7 @@ prepare_tests() {
 	need build
 	need python
 	need test
-	once venv make_venv pytest pytest-xdist numpy hypothesis jax packaging build uv ruff mypy
+	once venv make_venv pytest pytest-xdist numpy hypothesis jax packaging uv ruff mypy
 	once cpu-plugin fetch_wheels xla-cpu-pjrt==0.0.1
 }
 
@@ -155,6 +155,7 @@ prepare_rigs() {
 	once jax-wheels "$cache/python/bin/pip" download --dest "$cache/jax-wheels" jax==0.12.0
 	once pytest-wheels "$venv/bin/pip" download --dest "$cache/pytest-wheels" --only-binary=:all: --python-version 3.11 \
 		pytest absl-py hypothesis
+	once build-wheels "$venv/bin/pip" download --dest "$cache/build-wheels" --only-binary=:all: meson ninja
 	once base make_root base apt,ca-certificates,python3-venv,libatomic1,git,g++,patch,xxd,libnuma-dev
 	once bare make_root bare ca-certificates
 	once python-jax "$cache/python/bin/pip" install jax==0.12.0

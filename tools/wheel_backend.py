@@ -19,7 +19,8 @@ Version: {VERSION}
 Summary: From the amdgpu driver to a working XLA client
 License: MIT
 Requires-Python: >=3.10
-Requires-Dist: numpy
+Provides-Extra: numpy
+Requires-Dist: numpy; extra == "numpy"
 Description-Content-Type: text/markdown
 
 """
@@ -29,9 +30,7 @@ def install_tree(tree: Path) -> Path:
     options = "--prefix=/rocstrap --libdir=lib --buildtype=release -Dtests=disabled -Dpkgconfig.relocatable=true"
     with tempfile.TemporaryDirectory() as build:
         if subprocess.run(["meson", "setup", build, ROOT, *options.split()], stdout=sys.stderr).returncode:
-            sys.exit(
-                "Building rocstrap needs a C compiler and the libraries of tools/packages.txt; ./dev build installs them."
-            )
+            sys.exit("Building needs a C compiler and the libraries of tools/packages.txt, which ./dev build installs.")
         subprocess.run(
             ["meson", "install", "--quiet", "-C", build, "--destdir", f"{build}/root"], stdout=sys.stderr, check=True
         )

@@ -1,4 +1,4 @@
-"""The `rocstrap` script of the wheel. It lies outside the package so that starting it does not import NumPy."""
+"""The `rocstrap` script of the wheel. It lies outside the package so that it starts without importing that."""
 
 import os
 import signal

@@ -70,21 +70,45 @@ bool report_is(const string_list *fields, const char *word, size_t least)
 	return fields->count >= least && text_equal(fields->items[0], word);
 }
 
+static bool is_cancelled(struct report_reader *reader, const uint64_t counts[2])
+{
+	reader->cancelled = reader->progress && reader->progress(reader->user, counts[0], counts[1]);
+	return reader->cancelled;
+}
+
+/* A silent child must not keep the caller from cancelling. */
+static enum child_event next_line(struct child *child, struct report_reader *reader, const uint64_t counts[2],
+				  const char **line)
+{
+	enum child_event event;
+
+	if (!reader->progress || reader->deadline)
+		return child_read_line(child, reader->deadline, line);
+	do
+		event = child_read_line(child, clock_seconds() + 0.2, line);
+	while (event == CHILD_TIMEOUT && !is_cancelled(reader, counts));
+	return event;
+}
+
 int report_collect(struct child *child, struct report_reader *reader, struct pool *pool, rocstrap_error **err)
 {
 	enum child_event event;
 	const char *line;
+	uint64_t counts[2] = { 0 };
 
-	while ((event = child_read_line(child, reader->deadline, &line)) == CHILD_LINE) {
+	while ((event = next_line(child, reader, counts, &line)) == CHILD_LINE) {
 		AUTO_POOL(scratch);
 		string_list fields = report_parse(scratch, line);
 		const char **field = fields.items;
 
 		if (pool_check(scratch, err) < 0)
 			return -1;
-		if (report_is(&fields, "progress", 3) && reader->progress &&
-		    reader->progress(reader->user, number_in(field[1]), number_in(field[2])))
-			return error_set(err, CANCELLED, NULL, "cancelled");
+		if (report_is(&fields, "progress", 3)) {
+			counts[0] = number_in(field[1]);
+			counts[1] = number_in(field[2]);
+			if (is_cancelled(reader, counts))
+				break;
+		}
 		if (report_is(&fields, "notice", 3) && reader->ctx)
 			context_notify(reader->ctx, (int)number_in(field[1]), "%s", field[2]);
 		if (report_is(&fields, "stage", 2))
@@ -101,6 +125,8 @@ int report_collect(struct child *child, struct report_reader *reader, struct poo
 			return pool_check(pool, err);
 		}
 	}
+	if (reader->cancelled)
+		return error_set(err, CANCELLED, NULL, "cancelled");
 	reader->unfinished = true;
 	reader->timed_out = event == CHILD_TIMEOUT;
 	if (!reader->timed_out)

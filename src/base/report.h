@@ -24,7 +24,7 @@ struct report_reader {
 	string_list done;  /* out: the fields of the closing line */
 	const char *stage; /* out: the text of the last "stage" line */
 	bool unfinished;   /* out: the child died or ran out of time before its closing line, and *err is not set */
-	bool timed_out;
+	bool timed_out, cancelled;
 };
 
 /* Reads until the child has ended. Returns 0 only if it sent "done". */

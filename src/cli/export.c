@@ -33,6 +33,11 @@ static int read_flags(struct cli *cli, struct julia_export *export, rocstrap_err
 	if (!text_matches(export->name, "[A-Za-z]*") || export->name[strspn(export->name, IDENTIFIER)])
 		return error_set(err, USAGE, "Use letters, digits and underscores.",
 				 "'%s' is not a Julia package's name", export->name);
+	if (text_matches(export->name,
+			 "Base|Core|Main|Artifacts|LazyArtifacts|Libdl|Pkg|end|begin|module|using|import"))
+		return error_set(err, USAGE, "Choose another --name.", "Julia has its own use for '%s'", export->name);
+	if (!strstr(cli_flag(cli, "base-url"), "://") && *cli_flag(cli, "base-url") != '/')
+		return error_set(err, USAGE, "Start it with https:// or file://.", "--base-url is not a URL");
 	export->directory = path_absolute(cli->pool, cli_flag(cli, "out"));
 	if (url_from_user(cli->pool, cli_flag(cli, "base-url"), &export->base_url, &credentials, err) < 0)
 		return -1;

@@ -97,7 +97,7 @@ static int check_operands(const struct cli *cli, const struct command *command, 
 		return error_set(err, USAGE, see_help(cli), "%s needs %s", cli->name, command->operands);
 	if (cli->operands.count > command->most)
 		return error_set(err, USAGE, see_help(cli), "%s does not expect '%s'", cli->name,
-				 cli->operands.items[command->most]);
+				 text_redact(cli->pool, cli->operands.items[command->most]));
 	return 0;
 }
 

@@ -19,7 +19,7 @@ const struct command shell_command = {
 	.operands = "IMAGE [-- PROGRAM [ARGUMENT...]]",
 	.details = "Runs bash, or the program, in a new container that has the GPUs and the working directory.\n"
 		   "Its exit status is ours.",
-	.flags = { flags, container_flags, engine_flags, sysroot_flag, json_flag },
+	.flags = { flags, container_flags, workplace_flags, engine_flags, sysroot_flag, json_flag },
 	.least = 1,
 	.most = UNLIMITED,
 	.run = run,

@@ -12,11 +12,14 @@ const struct flag engine_flags[] = {
 const struct flag container_flags[] = {
 	{ "volume", "SOURCE[:TARGET[:ro]]", "Mount this too; may be repeated", 0, NULL },
 	{ "setenv", "NAME[=VALUE]", "Set or pass on a variable; may be repeated", 0, NULL },
+	{ "engine-option", "OPTION", "Any other option of the engine's run, such as name=mine; may be repeated", 0,
+	  NULL },
+	{ 0 },
+};
+const struct flag workplace_flags[] = {
 	{ "workdir", "PATH", "Where the working directory appears (default: at its own path)", 0, NULL },
 	{ "shm-size", "SIZE", "The size of /dev/shm (default: 16g)", 0, NULL },
 	{ "root", NULL, "Be root in the container, even if that makes new files root's", 0, NULL },
-	{ "engine-option", "OPTION", "Any other option of the engine's run, such as name=mine; may be repeated", 0,
-	  NULL },
 	{ 0 },
 };
 const struct flag rocm_source_flags[] = {
@@ -43,15 +46,9 @@ int shipping_start(struct cli *cli, const keyvalue_list *flags, struct request *
 
 struct container shipping_container(const struct cli *cli, const char *image)
 {
-	string_list ids = cli_values(cli, "gpu-ids"), options = cli_values(cli, "engine-option");
+	string_list ids = cli_values(cli, "gpu-ids");
 
-	FOR_EACH(option, options)
-		*option = pool_printf(cli->pool, "%s%s", **option == '-' ? "" : "--", *option);
-	return (struct container){ .image = image,
-				   .gpu_ids = ids.count ? list_join(cli->pool, &ids, ",") : NULL,
-				   .volumes = cli_values(cli, "volume"),
-				   .variables = cli_values(cli, "setenv"),
-				   .options = options };
+	return (struct container){ .image = image, .gpu_ids = ids.count ? list_join(cli->pool, &ids, ",") : NULL };
 }
 
 int shipping_print(struct cli *cli, const struct steps *steps, json_t *result, rocstrap_error **err)

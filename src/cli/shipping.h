@@ -4,10 +4,10 @@
 #include "cli/cli.h"
 #include "ship/container.h"
 
-extern const struct flag engine_flags[], container_flags[], rocm_source_flags[];
+extern const struct flag engine_flags[], container_flags[], workplace_flags[], rocm_source_flags[];
 
 #define GPU_IDS_MORE "[0-9]|[0-9][0-9]|[0-9],*|,*"
-/* The flags of those first two groups. */
+/* The flags of those first three groups. */
 #define CONTAINER_FLAG_NAMES "engine|network|dry-run|volume|setenv|workdir|shm-size|root|engine-option"
 
 /* Reads the settings, which `steps` then borrows from `request`. `flags` are those of the command's that count. */

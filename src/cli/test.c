@@ -24,6 +24,7 @@ static const struct flag flags[] = {
 	{ "multi-gpus", "N", "GPUs for each such test (default: all, up to 8)", 0, NULL },
 	{ "max-multi-gpus", "N", "That default's upper limit instead of 8", 0, NULL },
 	{ "only", "single|multi", "Run only the tests for one GPU, or only those for several", 0, NULL },
+	{ "whole-files", NULL, "Give each file to one worker, in order, for tests that depend on each other", 0, NULL },
 	{ "durations", "FILE", "Remember the durations there instead of in the store", 0, NULL },
 	{ "image", "IMAGE", "Run in a container of this image; the flags from --volume on are for that", 0, NULL },
 	{ "quiet", NULL, "Print no progress", 'q', NULL },
@@ -76,7 +77,7 @@ static int read_numbers(const struct cli *cli, struct test_options *options, roc
 		{ "parallel", 1, WORKERS_MAX, &options->parallel },
 		{ "workers-per-gpu", 1, WORKERS_MAX, &options->workers_per_gpu },
 		{ "multi-gpus", 2, WORKERS_MAX, &options->multi_gpus },
-		{ "max-multi-gpus", 2, WORKERS_MAX, &options->max_multi_gpus },
+		{ "max-multi-gpus", 1, WORKERS_MAX, &options->max_multi_gpus },
 		{ "reruns", 0, 100, &options->reruns },
 		{ "timeout", 0, INT_MAX, &options->timeout },
 		{ "collect-timeout", 0, INT_MAX, &options->collect_timeout },
@@ -129,6 +130,7 @@ static int read_options(const struct cli *cli, struct test_options *options, roc
 		.multi_lists = cli_values(cli, "multi-list"),
 		.timeout = 1800,
 		.collect_timeout = 1800,
+		.whole_files = cli_flag(cli, "whole-files"),
 		.keep_going = cli_flag(cli, "continue"),
 		.resume = cli_flag(cli, "resume"),
 		.only_single = text_equal(only, "single"),
@@ -154,15 +156,22 @@ static int run_in_image(struct cli *cli, const struct test_options *options, roc
 	container.no_gpus = options->cpu;
 	if (!cli_flag(cli, "dry-run") && directory_make(options->directory, err) < 0)
 		return -1;
-	list_add(cli->pool, &container.volumes, options->directory);
-	FOR_EACH(flag, cli->flags)
-		if (text_matches(flag->key, "skip-list|multi-list") && *flag->value == '/')
-			list_add_new(cli->pool, &container.volumes,
-				     pool_printf(cli->pool, "%s:%s:ro", flag->value, flag->value));
+	list_add(cli->pool, &container.shared, options->directory);
 	list_add(cli->pool, words, "test");
+	FOR_EACH(flag, cli->flags) {
+		const char *path = path_absolute(cli->pool, flag->value);
+		bool is_file = fs_is_file(HOST_FS(cli->pool), path);
+
+		if (!text_matches(flag->key, "skip-list|multi-list"))
+			continue;
+		list_add_new(cli->pool, &container.shared, is_file ? path : NULL);
+		list_addf(cli->pool, words, "--%s=%s", flag->key, is_file ? path : flag->value);
+	}
 	list_addf(cli->pool, words, "--report-dir=%s", options->directory);
 	list_addf(cli->pool, words, "--durations=%s/.durations", options->directory);
-	list_extend(cli->pool, words, cli_repeat_flags(cli, CONTAINER_FLAG_NAMES "|image|gpu-ids|sysroot|report-dir"));
+	list_extend(
+		cli->pool, words,
+		cli_repeat_flags(cli, CONTAINER_FLAG_NAMES "|image|gpu-ids|sysroot|report-dir|skip-list|multi-list"));
 	list_add(cli->pool, words, "--");
 	list_extend(cli->pool, words, options->arguments);
 	return shipping_enter(cli, &container, err);
@@ -198,7 +207,8 @@ const struct command test_command = {
 	.details =
 		"Runs a pytest suite on long-lived workers, each pinned to a GPU. A crash or a hang costs one test.\n"
 		"Writes junit.xml, report.json, report.csv and index.html, and exits with 0 only if nothing failed.",
-	.flags = { flags, slurm_flags, rocm_flags, sysroot_flag, json_flag, container_flags, engine_flags },
+	.flags = { flags, slurm_flags, rocm_flags, sysroot_flag, json_flag, container_flags, workplace_flags,
+		   engine_flags },
 	.most = UNLIMITED,
 	.run = run_command_line,
 };

@@ -74,6 +74,7 @@ static const struct flag flags[] = {
 	{ "xla-source", "DIR", "Use this XLA checkout instead of the one that JAX pins", 0, NULL },
 	{ "python", "LIST", "The Pythons, such as 3.12,3.13 (default: all that the checkout supports)", 0, "3.*|,*" },
 	{ "jaxlib", NULL, "Build jaxlib too", 0, NULL },
+	{ "jax-wheel", NULL, "Build jax itself too, as an image of an unreleased version needs", 0, NULL },
 	{ "wheelhouse", "DIR", "Where the wheels go (default: wheelhouse)", 0, NULL },
 	{ "install", NULL, "Then install them into the active Python environment", 0, NULL },
 	{ "native", NULL, "Build on this machine, and not in a container", 0, NULL },
@@ -99,7 +100,7 @@ const struct command wheels_command = {
 	.details = "Checks that ROCm is complete, has JAX's build/build.py make the pjrt wheel and a plugin wheel per "
 		   "Python,\n"
 		   "and audits them. Bazel's cache is kept from run to run.",
-	.flags = { flags, rocm_source_flags, engine_flags, sysroot_flag, json_flag },
+	.flags = { flags, rocm_source_flags, engine_flags, container_flags, sysroot_flag, json_flag },
 	.most = UNLIMITED,
 	.run = run,
 };

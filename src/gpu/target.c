@@ -161,8 +161,19 @@ const char *target_choices(struct pool *pool)
 
 int target_parse_list(struct pool *pool, const char *text, string_list *targets_out, rocstrap_error **err)
 {
-	string_list words = text_split(pool, text_lower(pool, text), LIST_SEPARATORS ";");
+	/* LLVM's generic targets stand for those of their members that XLA accepts. */
+	static const char *const generic[][2] = {
+		{ "gfx9-4-generic", "gfx942,gfx950" },
+		{ "gfx10-3-generic", "gfx1030" },
+		{ "gfx11-generic", "gfx1100,gfx1101,gfx1103,gfx1150,gfx1151" },
+		{ "gfx12-generic", "gfx1200,gfx1201" },
+	};
+	string_list words;
 
+	text = text_lower(pool, text);
+	for (size_t i = 0; i < COUNT_OF(generic); i++)
+		text = text_replace(pool, text, generic[i][0], generic[i][1]);
+	words = text_split(pool, text, LIST_SEPARATORS ";");
 	FOR_EACH(word, words) {
 		const char *name = pool_strndup(pool, *word, strcspn(*word, ":"));
 

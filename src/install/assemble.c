@@ -54,8 +54,7 @@ static int add_devel_links(struct pool *pool, const char *prefix, const char *ma
 	const json_t *entry;
 	size_t i;
 
-	json_array_foreach(json_object_get(root, "links"), i, entry)
-	{
+	json_array_foreach(json_object_get(root, "links"), i, entry) {
 		const char *name = json_string_value(json_object_get(entry, "relpath"));
 		const char *target = json_string_value(json_object_get(entry, "target")), *path;
 
@@ -75,10 +74,18 @@ static int add_devel_links(struct pool *pool, const char *prefix, const char *ma
 	return 0;
 }
 
+static int write_text(struct pool *pool, const char *directory, const char *name, const char *text,
+		      rocstrap_error **err)
+{
+	return pool_check(pool, err) < 0
+		       ? -1
+		       : file_replace(path_join(pool, directory, name), text, strlen(text), false, err);
+}
+
 static int add_view(const struct job *job, struct pool *pool, const char *prefix, rocstrap_error **err)
 {
 	const struct fs *fs = HOST_FS(pool);
-	string_list manifests = { 0 };
+	string_list manifests = { 0 }, paths = { 0 };
 	const rocstrap_rocm *rocm;
 	view_plan plan;
 
@@ -92,9 +99,12 @@ static int add_view(const struct job *job, struct pool *pool, const char *prefix
 		return pool->failed ? error_no_memory(err)
 				    : error_set(err, FORMAT, "Choose another version, or another index.",
 						"the SDK's files hold no ROCm library");
-	return view_design(job->ctx, pool, rocm, true, &plan, err) < 0
-		       ? -1
-		       : view_write(&plan, path_join(pool, prefix, ENVIRONMENT_VIEW), err);
+	if (view_design(job->ctx, pool, rocm, true, &plan, err) < 0 ||
+	    view_write(&plan, path_join(pool, prefix, ENVIRONMENT_VIEW), err) < 0)
+		return -1;
+	FOR_EACH(entry, plan)
+		list_addf(pool, &paths, ENVIRONMENT_VIEW "/%s\n", entry->path);
+	return write_text(pool, path_parent(pool, prefix), VIEW_PATHS, list_join(pool, &paths, ""), err);
 }
 
 /* One family's wheel or tarball has code for all its targets, whichever was asked for. */
@@ -114,14 +124,6 @@ static string_list covered_targets(struct pool *pool, const struct plan *plan)
 	}
 	list_sort(&targets);
 	return targets;
-}
-
-static int write_text(struct pool *pool, const char *directory, const char *name, const char *text,
-		      rocstrap_error **err)
-{
-	return pool_check(pool, err) < 0
-		       ? -1
-		       : file_replace(path_join(pool, directory, name), text, strlen(text), false, err);
 }
 
 int assemble(const struct job *job, struct pool *pool, const struct plan *plan, const char *system_rocm,

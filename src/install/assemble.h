@@ -4,6 +4,9 @@
 #include "install/job.h"
 #include "install/plan.h"
 
+/* In an environment's directory: what its view holds, for `verify`. */
+#define VIEW_PATHS "view-paths"
+
 /* From the wheels' hashes, and the system ROCm that a lone plugin is paired with. */
 const char *assemble_id(struct pool *pool, const struct plan *plan, const char *system_rocm);
 /* Makes the whole environment in the job's staging directory. */

@@ -417,6 +417,8 @@ int fetch_all(struct fetch *fetch, wheel_list *wheels, rocstrap_error **err)
 	for (int attempt = 0; result == 0 && !finished; attempt++)
 		result = attempt_all(fetch, items, wheels->count, attempt, &finished, err);
 	for (size_t i = 0; i < wheels->count; i++) {
+		if (fetch->save_in && result == 0)
+			wheels->items[i].local_copy = saved_path(pool, fetch, &wheels->items[i]);
 		items[i].wheel->sha256 = pool_strdup(pool, items[i].wheel->sha256);
 		release_claim(&items[i]);
 		pool_release(&items[i].pool);

@@ -19,5 +19,6 @@ struct fetch {
 	uint64_t fetched;    /* out: bytes */
 };
 
-/* Afterwards each wheel has its size and hash, and is pinned in the store. A hash that it had is enforced. */
+/* Afterwards each wheel has its size and hash, and is pinned in the store. A hash that it had is enforced.
+ * With save_in, its local_copy is the saved file. */
 int fetch_all(struct fetch *fetch, wheel_list *wheels, rocstrap_error **err);

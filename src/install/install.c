@@ -54,6 +54,29 @@ static bool all_are_stored(struct request *request, const struct plan *plan)
 	return true;
 }
 
+static int redirect_wheels(struct catalog *catalog, const source_list *sources, wheel_list *wheels,
+			   rocstrap_error **err)
+{
+	FOR_EACH(wheel, *wheels) {
+		offer_list offers = { 0 };
+		bool found = false;
+
+		FOR_EACH(source, *sources)
+			if (catalog_offers(catalog, source, wheel->name, &offers, err) < 0)
+				return -1;
+		FOR_EACH(offer, offers) {
+			if (text_equal((*offer)->filename, wheel->filename)) {
+				wheel->url = (*offer)->url;
+				found = true;
+			}
+		}
+		if (!found)
+			context_notify(catalog->request->ctx, ROCSTRAP_WARNING, "the index lacks the lock's %s",
+				       wheel->filename);
+	}
+	return 0;
+}
+
 /* A mirror holds a lock's files under other URLs. Their hashes are enforced all the same. */
 static int redirect_to_index(struct request *request, struct plan *plan, rocstrap_error **err)
 {
@@ -64,21 +87,14 @@ static int redirect_to_index(struct request *request, struct plan *plan, rocstra
 
 	FOR_EACH(wheel, plan->wheels)
 		elsewhere |= url && !text_after(wheel->url, url);
-	if (!elsewhere || all_are_stored(request, plan))
+	if (!elsewhere || (all_are_stored(request, plan) && !plan->kernels.count))
 		return 0;
 	if (catalog_explore(&catalog, url, &sources, err) < 0)
 		return -1;
-	FOR_EACH(wheel, plan->wheels) {
-		offer_list offers = { 0 };
-
-		FOR_EACH(source, sources)
-			if (catalog_offers(&catalog, source, wheel->name, &offers, err) < 0)
-				return -1;
-		FOR_EACH(offer, offers)
-			if (text_equal((*offer)->filename, wheel->filename))
-				wheel->url = (*offer)->url;
-	}
-	return 0;
+	if (redirect_wheels(&catalog, &sources, &plan->wheels, err) < 0)
+		return -1;
+	catalog.any_python = true;
+	return request_has(request, "venv") ? redirect_wheels(&catalog, &sources, &plan->kernels, err) : 0;
 }
 
 static int follow_lock(struct request *request, const char *path, struct plan *plan, rocstrap_error **err)
@@ -96,6 +112,7 @@ static int follow_lock(struct request *request, const char *path, struct plan *p
 	request->cpu = text_equal(plan->backend, "cpu");
 	request->plugin_only = !request->cpu && !plan_has_sdk(plan);
 	request->targets = plan->targets;
+	request->follows_lock = true;
 	if (request->plugin_only && request_complete(request, err) < 0)
 		return -1;
 	return redirect_to_index(request, plan, err);

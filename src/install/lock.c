@@ -53,13 +53,11 @@ static int parse_root(struct pool *pool, const json_t *root, struct plan *plan, 
 		return error_set(err, FORMAT, REWRITE,
 				 "it is not a rocstrap lock: it needs a version, a backend and 1 to %d wheels",
 				 WHEELS_MAX);
-	json_array_foreach(json_object_get(root, "gfx"), i,
-			   entry) if (!json_is_string(entry) ||
-				      target_parse_list(pool, json_string_value(entry), &plan->targets, NULL) <
-					      0) return error_set(err, FORMAT, REWRITE,
-								  "item %zu of gfx is not a target", i + 1);
-	json_array_foreach(wheels, i, entry)
-	{
+	json_array_foreach(json_object_get(root, "gfx"), i, entry)
+		if (!json_is_string(entry) ||
+		    target_parse_list(pool, json_string_value(entry), &plan->targets, NULL) < 0)
+			return error_set(err, FORMAT, REWRITE, "item %zu of gfx is not a target", i + 1);
+	json_array_foreach(wheels, i, entry) {
 		struct wheel wheel;
 
 		if (parse_wheel(pool, entry, &wheel, err) < 0)
@@ -68,6 +66,13 @@ static int parse_root(struct pool *pool, const json_t *root, struct plan *plan, 
 			if (text_equal(other->name, wheel.name) || text_equal(other->url, wheel.url))
 				return error_set(err, FORMAT, REWRITE, "it lists %s twice", wheel.name);
 		ARRAY_ADD(pool, &plan->wheels, wheel);
+	}
+	json_array_foreach(json_object_get(root, "kernels"), i, entry) {
+		struct wheel wheel;
+
+		if (parse_wheel(pool, entry, &wheel, err) < 0)
+			return error_prefix(err, "item %zu of kernels", i + 1);
+		ARRAY_ADD(pool, &plan->kernels, wheel);
 	}
 	return pool_check(pool, err);
 }
@@ -99,27 +104,37 @@ static int by_name(const void *left, const void *right)
 	return strcmp(((const struct wheel *)left)->name, ((const struct wheel *)right)->name);
 }
 
+static int add_wheels(struct pool *pool, json_t *root, const char *key, const wheel_list *wheels)
+{
+	int failed = json_object_set_new(root, key, json_array());
+	wheel_list sorted = { 0 };
+
+	FOR_EACH(wheel, *wheels)
+		ARRAY_ADD(pool, &sorted, *wheel);
+	ARRAY_SORT(&sorted, by_name);
+	FOR_EACH(wheel, sorted)
+		failed |= json_array_append_new(
+			json_object_get(root, key),
+			json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o}", "name", wheel->name, "version",
+				  wheel->version_text, "filename", wheel->filename, "url", wheel->url, "sha256",
+				  wheel->sha256, "size",
+				  wheel->size ? json_integer((json_int_t)wheel->size) : json_null()));
+	return failed;
+}
+
 const char *lock_text(struct pool *pool, const struct plan *plan)
 {
-	json_auto_t *root = json_pack("{s:i, s:s, s:s?, s:s?, s:[], s:[]}", "version", LOCK_VERSION, "backend",
-				      plan->backend, "rocm", plan->rocm, "jax", plan->jax, "gfx", "wheels");
-	wheel_list sorted = { 0 };
+	json_auto_t *root = json_pack("{s:i, s:s, s:s?, s:s?, s:[]}", "version", LOCK_VERSION, "backend", plan->backend,
+				      "rocm", plan->rocm, "jax", plan->jax, "gfx");
 	const char *text;
 	char *dump;
 	int failed = 0;
 
 	FOR_EACH(target, plan->targets)
 		failed |= json_array_append_new(json_object_get(root, "gfx"), json_string(*target));
-	FOR_EACH(wheel, plan->wheels)
-		ARRAY_ADD(pool, &sorted, *wheel);
-	ARRAY_SORT(&sorted, by_name);
-	FOR_EACH(wheel, sorted)
-		failed |= json_array_append_new(
-			json_object_get(root, "wheels"),
-			json_pack("{s:s, s:s, s:s, s:s, s:s?, s:o}", "name", wheel->name, "version",
-				  wheel->version_text, "filename", wheel->filename, "url", wheel->url, "sha256",
-				  wheel->sha256, "size",
-				  wheel->size ? json_integer((json_int_t)wheel->size) : json_null()));
+	failed |= add_wheels(pool, root, "wheels", &plan->wheels);
+	if (plan->kernels.count)
+		failed |= add_wheels(pool, root, "kernels", &plan->kernels);
 	dump = failed ? NULL : json_dumps(root, JSON_INDENT(2) | JSON_SORT_KEYS);
 	pool->failed |= !dump;
 	text = pool_printf(pool, "%s\n", dump ? dump : "");

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "install/digest.h"
+#include "install/kernels.h"
 #include "install/url.h"
 
 #include <errno.h>
@@ -69,9 +70,13 @@ int mirror_write(struct request *request, struct progress progress, struct plan 
 	struct pool *pool = request->pool;
 	AUTO_JOB(job);
 	struct fetch fetch = { .request = request, .job = &job, .progress = progress, .save_in = directory };
+	wheel_list kernels = { 0 };
 
-	if (check_page_is_ours(pool, directory, err) < 0)
+	if (check_page_is_ours(pool, directory, err) < 0 || kernels_of_plan(request, plan, &kernels, err) < 0)
 		return -1;
+	/* So that --venv works there, with any Python. */
+	FOR_EACH(wheel, kernels)
+		ARRAY_ADD(pool, &plan->wheels, *wheel);
 	FOR_EACH(wheel, plan->wheels)
 		if (check_page_is_ours(pool, path_join(pool, directory, wheel->name), err) < 0)
 			return -1;

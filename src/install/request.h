@@ -14,6 +14,7 @@ struct request {
 	const char *scratch; /* a temporary directory, made on first use */
 
 	bool cpu, plugin_only, sdk_only, core_only, devel, windows;
+	bool follows_lock;
 	const char *channel; /* NULL if none was named */
 	const char *index_url, *python_index, *tarballs;
 	const struct version *rocm, *jax; /* NULL for the newest */

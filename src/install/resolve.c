@@ -445,11 +445,18 @@ static int resolve_cpu(struct resolver *resolver, struct choice *best, rocstrap_
 static int explain_nothing(struct resolver *resolver, rocstrap_error **err)
 {
 	const struct request *request = resolver->request;
-	const char *remedy = "Choose among these with --rocm, --jax and --gfx, or try another --channel.";
+	const char *remedy = "Choose among these with --rocm, --jax and --gfx, or try another --channel. An index that "
+			     "has none may be mistyped, or want a login.";
 	struct pool *pool = resolver->pool;
 	string_list wanted = { 0 };
 
-	list_add(pool, &wanted, request->cpu ? "CPU plugin" : request->plugin_only ? "plugin" : "SDK and plugin");
+	list_add(pool, &wanted,
+		 request->cpu                            ? "CPU plugin"
+		 : request->plugin_only                  ? "plugin"
+		 : request->windows || request->sdk_only ? "SDK"
+							 : "SDK and plugin");
+	if (request->windows)
+		list_add(pool, &wanted, "on Windows");
 	if (request->jax && !request->cpu)
 		list_addf(pool, &wanted, "of JAX %s", request->jax->text);
 	if (request->rocm && !request->cpu)
@@ -470,7 +477,8 @@ static int explain_nothing(struct resolver *resolver, rocstrap_error **err)
 			 "--plugin-only`.";
 	}
 	if (resolver->objections.count)
-		remedy = "Use a Python that this release supports, or choose another with --jax.";
+		remedy = "Mend the Python index if the lines above blame it; else use a Python that this release "
+			 "supports, or choose another with --jax.";
 	list_extend(pool, &resolver->lines, resolver->objections);
 	FOR_EACH(remark, resolver->catalog.remarks)
 		if (remark < resolver->catalog.remarks.items + LISTED_MAX)
@@ -528,4 +536,12 @@ bool plan_has_sdk(const struct plan *plan)
 		if (wheel->tarball || text_equal(wheel->name, "rocm-sdk-core"))
 			return true;
 	return false;
+}
+
+const struct wheel *plan_plugin(const struct plan *plan)
+{
+	FOR_EACH(wheel, plan->wheels)
+		if (wheel_plugin_major(wheel))
+			return wheel;
+	return NULL;
 }

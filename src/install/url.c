@@ -81,6 +81,8 @@ int url_from_user(struct pool *pool, const char *text, const char **out, const c
 	const char *user, *password;
 
 	text = text_trim(pool, text);
+	if (!strstr(text, "://") && text_matches(pool_strndup(pool, text, strcspn(text, "/")), "*:*@*"))
+		return error_set(err, USAGE, "Start it with https://.", "an address with a login has no scheme");
 	if (*text && !strstr(text, "://"))
 		text = url_from_path(pool, text);
 	url = parse(text_replace(pool, text, " ", "%20"));

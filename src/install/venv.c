@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+#include "install/assemble.h"
+#include "install/kernels.h"
 #include "install/stored_wheel.h"
 #include "install/tree.h"
 #include "install/url.h"
@@ -36,7 +38,7 @@ static int pass_on_index(struct request *request, rocstrap_error **err)
 
 int venv_open(struct request *request, const char *directory, struct venv *venv, rocstrap_error **err)
 {
-	*venv = (struct venv){ .request = request, .catalog = { .request = request } };
+	*venv = (struct venv){ .request = request };
 	if (request->cpu)
 		return error_set(err, USAGE, "JAX runs on the CPU without a plugin: `pip install jax`.",
 				 "--venv is for the ROCm backend");
@@ -46,37 +48,13 @@ int venv_open(struct request *request, const char *directory, struct venv *venv,
 	return pass_on_index(request, err);
 }
 
-/* Leaves in `abis` the Pythons that the channel has the wheel for. */
-static int find_kernels(struct venv *venv, const char *project, const struct wheel *plugin, string_list *abis,
-			rocstrap_error **err)
-{
-	venv->kernels = (struct wheel){ 0 };
-	venv->catalog.any_python = true;
-	if (!venv->sources.count && !text_equal(venv->request->channel, "pypi") &&
-	    catalog_sources(&venv->catalog, &venv->sources, err) < 0)
-		return -1;
-	FOR_EACH(source, venv->sources) {
-		offer_list offers = { 0 };
-
-		if (!abis->count && catalog_offers(&venv->catalog, source, project, &offers, err) < 0)
-			return -1;
-		FOR_EACH(offer, offers) {
-			if (version_compare(&(*offer)->version, &plugin->version) != 0)
-				continue;
-			list_add_new(venv->request->pool, abis, (*offer)->abi_tag);
-			if (!venv->kernels.url && text_equal((*offer)->abi_tag, venv->python.abi))
-				venv->kernels = **offer;
-		}
-	}
-	return 0;
-}
-
 int venv_judge(void *user, const struct wheel *plugin, const char **objection, rocstrap_error **err)
 {
 	struct venv *venv = user;
 	struct pool *pool = venv->request->pool;
 	const char *project = text_replace(pool, plugin->name, "-pjrt", "-plugin"), *complaint;
 	const int64_t *release = plugin->version.release;
+	wheel_list offered = venv->locked;
 	string_list abis = { 0 };
 
 	*objection = NULL;
@@ -84,8 +62,14 @@ int venv_judge(void *user, const struct wheel *plugin, const char **objection, r
 		return 0;
 	venv->accepted = NULL;
 	venv->requirements = (string_list){ 0 };
-	if (find_kernels(venv, project, plugin, &abis, err) < 0)
+	if (!kernels_for(&offered, venv->python.abi) && kernels_find(venv->request, plugin, &offered, err) < 0)
 		return -1;
+	venv->kernels = (struct wheel){ 0 };
+	FOR_EACH(wheel, offered) {
+		list_add(pool, &abis, wheel->abi_tag);
+		if (text_equal(wheel->abi_tag, venv->python.abi))
+			venv->kernels = *wheel;
+	}
 	list_sort(&abis);
 	if (!venv->kernels.url && (abis.count || plugin->version.local)) {
 		*objection = abis.count ? pool_printf(pool, "JAX %s does not support Python %s: %s is built for %s",
@@ -131,45 +115,65 @@ static int write_thin_wheel(struct pool *pool, const char *stored, const char *p
 	return archive_write_free(archive) == ARCHIVE_OK ? result : error_set(err, IO, NULL, "cannot write %s", path);
 }
 
+/* By name, from a directory: given paths, `pip freeze` would print those. */
+static int install_own_wheels(const struct venv *venv, const struct job *job, const struct wheel *plugin,
+			      const char **complaint, rocstrap_error **err)
+{
+	struct pool *pool = venv->request->pool;
+	const char *directory = path_join(pool, job->staging, "for-pip");
+	string_list words = { 0 };
+
+	if (directory_make(directory, err) < 0 ||
+	    write_thin_wheel(pool, path_join(pool, stored_wheel_directory(pool, job->home, plugin->sha256), "files"),
+			     path_join(pool, directory, plugin->filename), err) < 0 ||
+	    (venv->kernels.url &&
+	     link_file(venv->kernels.local_copy, path_join(pool, directory, venv->kernels.filename), err) < 0))
+		return -1;
+	list_addf(pool, &words, "--find-links=%s", url_from_path(pool, directory));
+	list_addf(pool, &words, "%s==%s", plugin->name, plugin->version_text);
+	if (venv->kernels.url)
+		list_addf(pool, &words, "%s==%s", venv->kernels.name, venv->kernels.version_text);
+	return python_environment_run(&venv->python, "install --quiet --no-index --no-deps --force-reinstall", &words,
+				      complaint, err);
+}
+
 static int install_packages(struct venv *venv, struct fetch *fetch, const struct wheel *plugin, rocstrap_error **err)
 {
+	const struct python_environment *python = &venv->python;
 	struct pool *pool = venv->request->pool;
 	struct fetch saving = { .request = fetch->request,
 				.job = fetch->job,
 				.progress = fetch->progress,
-				.save_in = fetch->job->staging };
-	const char *thin = path_join(pool, fetch->job->staging, plugin->filename), *complaint;
-	string_list packages = venv->requirements;
+				.save_in = path_join(pool, fetch->job->home, "kernels") };
+	/* The third, the -plugin of the Python index, would bring the whole -pjrt along. */
+	string_list jax = { .items = venv->requirements.items, .count = 2 };
+	string_list rest = { .items = jax.items + 2, .count = venv->requirements.count - 2 };
+	const char *complaint;
 
-	if (write_thin_wheel(pool,
-			     path_join(pool, stored_wheel_directory(pool, fetch->job->home, plugin->sha256), "files"),
-			     thin, err) < 0 ||
-	    (venv->kernels.url && fetch_all(&saving, &(wheel_list){ .items = &venv->kernels, .count = 1 }, err) < 0))
+	if (venv->kernels.url && fetch_all(&saving, &(wheel_list){ .items = &venv->kernels, .count = 1 }, err) < 0)
 		return -1;
-	list_add(pool, &packages, thin);
-	if (venv->kernels.url)
-		list_addf(pool, &packages, "%s/%s/%s", saving.save_in, venv->kernels.name, venv->kernels.filename);
 	context_notify(venv->request->ctx, ROCSTRAP_NOTE, "installing JAX %s into %s with %s", plugin->version.text,
-		       venv->python.directory, venv->python.uses_uv ? "uv" : "pip");
-	if (python_environment_run(&venv->python, "install --quiet", &packages, &complaint, err) < 0 ||
-	    (!complaint && python_environment_drop_other_plugins(&venv->python, plugin->name, &complaint, err) < 0))
+		       python->directory, python->uses_uv ? "uv" : "pip");
+	if (python_environment_run(python, "install --quiet", &jax, &complaint, err) < 0 ||
+	    (!complaint && rest.count &&
+	     python_environment_run(python, "install --quiet --no-deps", &rest, &complaint, err) < 0) ||
+	    (!complaint && install_own_wheels(venv, fetch->job, plugin, &complaint, err) < 0) ||
+	    (!complaint && python_environment_drop_other_plugins(python, plugin->name, &complaint, err) < 0))
 		return -1;
 	return complaint ? error_set(err, CONFLICT, "Mend what it names, and run this again; ROCm itself is installed.",
-				     "cannot install JAX into %s: %s", venv->python.directory, complaint)
+				     "cannot install JAX into %s: %s", python->directory, complaint)
 			 : 0;
 }
 
-int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan, const struct environment *environment,
+int venv_install(struct venv *venv, struct fetch *fetch, struct plan *plan, const struct environment *environment,
 		 rocstrap_error **err)
 {
 	struct request *request = venv->request;
 	const char *objection, *view = environment->view;
-	const struct wheel *plugin = NULL;
+	const struct wheel *plugin = plan_plugin(plan);
 	view_plan design;
 
-	FOR_EACH(wheel, plan->wheels)
-		if (wheel_plugin_major(wheel))
-			plugin = wheel;
+	venv->locked = plan->kernels;
 	if (!plugin)
 		return error_set(err, USAGE, "Use a lock of the ROCm backend.", "--venv needs a ROCm plugin");
 	if (venv_judge(venv, plugin, &objection, err) < 0)
@@ -181,7 +185,9 @@ int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan
 	    (view_design(request->ctx, request->pool, request->system, false, &design, err) < 0 ||
 	     view_cached(request->pool, &design, path_join(request->pool, fetch->job->home, "views"), &view, err) < 0))
 		return -1;
-	return install_packages(venv, fetch, plugin, err) < 0
-		       ? -1
-		       : venv_link(fetch->job, request->pool, venv->python.site, environment, view, err);
+	if (install_packages(venv, fetch, plugin, err) < 0)
+		return -1;
+	if (venv->kernels.url && !request->follows_lock)
+		ARRAY_ADD(request->pool, &plan->kernels, venv->kernels);
+	return venv_link(fetch->job, request->pool, venv->python.site, environment, view, err);
 }

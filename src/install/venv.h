@@ -1,15 +1,13 @@
 /* Putting JAX into a Python environment, with the SDK and the plugin linked from our store. */
 #pragma once
 
-#include "install/catalog.h"
 #include "install/fetch.h"
 #include "install/python_environment.h"
 
 struct venv {
 	struct request *request;
 	struct python_environment python;
-	struct catalog catalog;
-	source_list sources;
+	wheel_list locked; /* the lock's -plugin wheels */
 
 	/* For the last plugin that was accepted. */
 	const char *accepted;
@@ -22,7 +20,7 @@ int venv_open(struct request *request, const char *directory, struct venv *venv,
 /* *objection is NULL if jax, jaxlib and the -plugin wheel all exist for this plugin and this Python. `venv` is a struct
  * venv. */
 int venv_judge(void *venv, const struct wheel *plugin, const char **objection, rocstrap_error **err);
-int venv_install(struct venv *venv, struct fetch *fetch, const struct plan *plan, const struct environment *environment,
+int venv_install(struct venv *venv, struct fetch *fetch, struct plan *plan, const struct environment *environment,
 		 rocstrap_error **err);
 
 /* Links the environment's files into `site`, and records that in the store. */

@@ -1,11 +1,11 @@
 #include "install/verify.h"
 
+#include "install/assemble.h"
 #include "install/stored_wheel.h"
-#include "rocm/layout.h"
 
 static void require(struct record_check *check, const char *base, const char *name)
 {
-	if (!fs_exists(HOST_FS(check->pool), path_join(check->pool, base, name)))
+	if (lstat(path_join(check->pool, base, name), &(struct stat){ 0 }) < 0)
 		ARRAY_ADD(check->pool, &check->faults, (struct record_fault){ name, "missing" });
 }
 
@@ -25,8 +25,12 @@ int verify_environment(const char *home, const struct environment *environment, 
 	}
 	require(check, environment->prefix, "../lock.json");
 	if (environment->view) {
-		require(check, environment->prefix, ENVIRONMENT_VIEW "/" VIEW_MARKER);
-		require(check, environment->prefix, ENVIRONMENT_VIEW "/lib");
+		const char *listing = path_join(check->pool, environment->directory, VIEW_PATHS);
+		string_list paths = text_split(check->pool, fs_read(HOST_FS(check->pool), listing, 64 << 20), "\n");
+
+		require(check, environment->prefix, "../" VIEW_PATHS);
+		FOR_EACH(path, paths)
+			require(check, environment->prefix, *path);
 	}
 	return pool_check(check->pool, err);
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import faulthandler
+import functools
 import hashlib
 import os
 import re
@@ -19,7 +20,21 @@ TEXT_BYTES = 65536
 PASSING_TEXT_BYTES = 4096
 STACK_SIGNAL = signal.SIGRTMIN + 3  # Tests use SIGUSR1, SIGUSR2 and SIGALRM themselves.
 
+# They run no test, need a terminal, or rely on a cache that no single worker could keep true.
+PLAIN_ONLY = {
+    "collectonly": "--collect-only",
+    "setupplan": "--setup-plan",
+    "setuponly": "--setup-only",
+    "usepdb": "--pdb",
+    "lf": "--last-failed",
+    "stepwise": "--stepwise",
+}
+
 Hook = Generator[None, Any, None]
+
+# Bound now, and behind a wrapper, since tests replace these with mocks.
+now = functools.partial(time.clock_gettime, time.CLOCK_MONOTONIC)
+getpid, fstat = functools.partial(os.getpid), functools.partial(os.fstat)
 
 
 def encode(text: str) -> bytes:
@@ -62,7 +77,7 @@ def describe(reports: list[Any]) -> tuple[str, str, str, str]:
         outcome = "skipped"
     else:
         failures = [report for report in reports if report.outcome == "rerun"]
-        outcome = "flaky" if failures else "passed"
+        outcome, decisive = ("flaky", failures[0]) if failures else ("passed", decisive)
     limit = TEXT_BYTES if failures else PASSING_TEXT_BYTES
     details = "\n\n".join(report.longreprtext for report in failures)
     sections = dict.fromkeys(section for report in failures + reports[-1:] for section in map(tuple, report.sections))
@@ -79,7 +94,7 @@ class Successor:
         self._name: str | None = None
 
     def decide(self) -> str | None:
-        if not self._asked and os.getpid() == self._worker.pid:
+        if not self._asked and getpid() == self._worker.pid:
             self._asked, self._name = True, self._worker.ask()
         return self._name
 
@@ -95,7 +110,7 @@ class Worker:
         os.set_inheritable(orders, False)
         os.set_inheritable(answers, False)
         self.orders, self.answers = os.fdopen(orders, "rb"), os.fdopen(answers, "wb")
-        self.pid, self.log = os.getpid(), os.dup(2)
+        self.pid, self.log = getpid(), os.dup(2)
         self.items: dict[str, pytest.Item] = {}
         self.uncollected: dict[str, tuple[str, str, str, str]] = {}
         self.reports: list[Any] = []
@@ -104,7 +119,7 @@ class Worker:
         faulthandler.register(STACK_SIGNAL, self.log, all_threads=True)
 
     def send(self, *fields: object) -> None:
-        if os.getpid() != self.pid:
+        if getpid() != self.pid:
             os._exit(0)  # A test's forked child has fallen back into pytest.
         self.answers.write(line(*fields))
         self.answers.flush()
@@ -114,14 +129,14 @@ class Worker:
         return word, re.sub(r"\\(.)", lambda found: {"t": "\t", "n": "\n"}.get(found[1], found[1]), rest)
 
     def ask(self) -> str | None:
-        start = time.perf_counter()
+        start = now()
         self.send("want", self.digest)
         word, value = self.receive()
         if word == "list":
             with open(value, "wb") as file:
                 file.writelines(self.listing())
             return self.ask()
-        self.waited += time.perf_counter() - start
+        self.waited += now() - start
         return value if word == "run" else None
 
     def listing(self) -> Iterator[bytes]:
@@ -145,10 +160,10 @@ class Worker:
         item, successor = self.items[name], Successor(self)
         self.reports, self.waited = [], 0.0
         self.setup.clear()
-        self.send("start", os.fstat(self.log).st_size)
-        start = time.perf_counter()
+        self.send("start", fstat(self.log).st_size)
+        start = now()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=successor)
-        seconds = time.perf_counter() - start - self.waited
+        seconds = now() - start - self.waited
         shared = self.setup["class"] + self.setup["module"] + self.setup["package"]
         own = max(seconds - shared - self.setup["session"], 0)
         description = describe(self.reports)
@@ -174,8 +189,9 @@ class Worker:
         yield
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        if config.option.collectonly or config.getoption("usepdb", False):
-            raise pytest.UsageError("--collect-only and --pdb are for plain pytest")
+        for option, flag in PLAIN_ONLY.items():
+            if config.getoption(option, False):
+                raise pytest.UsageError(f"{flag} is for plain pytest")
         config.addinivalue_line("markers", "multiaccelerator: runs last, with several GPUs to itself")
         self.root = str(config.rootpath)
 
@@ -189,12 +205,14 @@ class Worker:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Hook:
-        start = time.perf_counter()
+        start = now()
         yield
-        self.setup[fixturedef.scope] += time.perf_counter() - start
+        self.setup[fixturedef.scope] += now() - start
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
+        if report.failed and self.pid == getpid():
+            self.send("failing", report.when, clip(report.longreprtext, TEXT_BYTES))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
@@ -207,9 +225,10 @@ class Worker:
             if name in self.items:
                 name = self.run(name)
                 continue
-            reason = self.uncollected.get(name.split("::")[0])
-            self.send(*(("result", name, *reason) if reason else ("missing", name)))
+            self.send("missing", name)
             name = self.ask()
+        # The scheduler has those verdicts. What is left of pytest's status then speaks of the session itself.
+        session.testsfailed = 0
         return True
 
 

@@ -23,7 +23,8 @@ add_internal_build() {
 	[ -n "$number" ] || number=$(fetch "$server/lastSuccessfulBuild/buildNumber")
 	driver=$(fetch "$server/$number/artifact/amdgpu_kernel_info.txt")
 	fetch "https://artifactory-cdn.amd.com/artifactory/list/$1" >"/tmp/${1##*/}"
-	"$2" install -y "/tmp/${1##*/}"
+	# amdgpu-repo calls wget.
+	"$2" install -y wget "/tmp/${1##*/}"
 	rm "/tmp/${1##*/}"
 	amdgpu-repo --amdgpu-build="$driver" --rocm-build="$job/$number"
 	amdgpu-install --no-dkms --usecase=rocm -y
@@ -55,6 +56,9 @@ with_apt() {
 
 with_dnf() {
 	major=${VERSION_ID%%.*}
+	# Some of ROCm's Perl modules are only in these two.
+	dnf install -y epel-release dnf-plugins-core
+	dnf config-manager --set-enabled "$([ "$major" = 8 ] && echo powertools || echo crb)"
 	if [ -n "$job" ]; then
 		add_internal_build "amdgpu-rpm/rhel/amdgpu-install-internal-${series}_$major-1.noarch.rpm" dnf
 	else
@@ -63,9 +67,6 @@ with_dnf() {
 				"${place%%/*}" "${place%%/*}" "$url/$place" "$url/rocm/rocm.gpg.key"
 		done >/etc/yum.repos.d/rocm.repo
 	fi
-	# Some of ROCm's Perl modules are only in these two.
-	dnf install -y epel-release dnf-plugins-core
-	dnf config-manager --set-enabled "$([ "$major" = 8 ] && echo powertools || echo crb)"
 	dnf install -y libdrm-amdgpu rocm-dev rocm-ml-sdk
 	dnf clean all
 }

@@ -44,6 +44,8 @@ static bool needs_worker(const struct phase *phase, const struct slot *slot, con
 		return !slot->false_starts;
 	if (slot->false_starts >= FALSE_STARTS_MAX)
 		return false;
+	if (phase->multi && phase->must_look && !census->alive)
+		return true;
 	/* A lane whose worker was sent home gets another only for what nobody else may take. */
 	if (slot->dismissed && census->serving)
 		return schedule->urgent.count > census->collecting;
@@ -123,8 +125,9 @@ static bool is_over(const struct phase *phase)
 	struct census census = count_slots(phase);
 
 	/* Those that are still collecting are not waited for once there is nothing to give them. */
-	return !census.alive || (census.alive == census.collecting && phase->scheduled &&
-				 (!phase->schedule.pending || run_should_stop(phase->run)));
+	return !census.alive ||
+	       (census.alive == census.collecting && phase->scheduled &&
+		((!phase->schedule.pending && !(phase->multi && phase->must_look)) || run_should_stop(phase->run)));
 }
 
 static int supervise(struct phase *phase, rocstrap_error **err)
@@ -167,6 +170,9 @@ static int run_phase(struct phase *phase, const lane_list *lanes, rocstrap_error
 	if (!outcome && phase->schedule.pending && !run->signal && !run_should_stop(run))
 		run_add_problem(run, "no worker would stay up, so %zu tests were not run; the logs are in %s",
 				phase->schedule.pending, run_file(run, run->pool, "logs"));
+	else if (!outcome && phase->multi && phase->must_look && !run->signal && !run_should_stop(run))
+		run_add_problem(run, "no worker with several GPUs would stay up; the logs are in %s",
+				run_file(run, run->pool, "logs"));
 	schedule_release(&phase->schedule);
 	phase->schedule = (struct schedule){ 0 };
 	return outcome;
@@ -179,9 +185,7 @@ int local_run(struct run *run, const struct lanes *lanes, rocstrap_error **err)
 	gethostname(phase.host, sizeof phase.host - 1);
 	if (context_variable(run->ctx, "SLURMD_NODENAME"))
 		snprintf(phase.host, sizeof phase.host, "%s", context_variable(run->ctx, "SLURMD_NODENAME"));
-	if (name_list_read(run->pool, &run->options.skip_lists, &phase.skip_list, err) < 0 ||
-	    name_list_read(run->pool, &run->options.multi_lists, &phase.multi_list, err) < 0 ||
-	    worker_command(run->ctx, run->pool, &run->options, run_file(run, run->pool, "plugin"), &phase.argv, err) <
+	if (worker_command(run->ctx, run->pool, &run->options, run_file(run, run->pool, "plugin"), &phase.argv, err) <
 		    0 ||
 	    run_phase(&phase, &lanes->single, err) < 0)
 		return -1;

@@ -1,6 +1,7 @@
 #include "runner/name_list.h"
 
 #include "base/file.h"
+#include "ship/resources.h"
 
 #include <fnmatch.h>
 
@@ -56,6 +57,10 @@ int name_list_read(struct pool *pool, const string_list *files, struct name_list
 		size_t size;
 		char *text;
 
+		if (text_equal(*file, "rocm-jax")) {
+			name_list_parse(pool, *file, resource_rocm_jax_multi_txt, list);
+			continue;
+		}
 		if (file_read(pool, *file, FILE_MAX, &text, &size, err) < 0)
 			return -1;
 		if (strlen(text) != size)
@@ -113,7 +118,7 @@ void name_list_warn_of_unused(const rocstrap_context *ctx, const struct name_lis
 		bool used = false;
 
 		for (end = i; end < list->prefixes.count && text_equal(names[end].text, names[i].text); end++)
-			used |= names[end].used;
+			used |= names[end].used || text_equal(names[end].file, "rocm-jax");
 		if (!used && !count++)
 			example = &names[i];
 	}

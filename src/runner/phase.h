@@ -1,7 +1,6 @@
 /* A set of workers that run one kind of test until none is left. */
 #pragma once
 
-#include "runner/name_list.h"
 #include "runner/run.h"
 #include "runner/schedule.h"
 #include "runner/worker.h"
@@ -23,6 +22,8 @@ struct slot {
 	double deadline, started; /* by clock_seconds() */
 	uint64_t log_offset;      /* where the running test's part starts */
 	char collecting[1024];
+	char failure[4096]; /* the start of what the running test has reported so far */
+	bool tearing_down, teardown_failed;
 	bool listing;          /* was asked to write its list of tests */
 	bool dismissed;        /* was told that there is no more for it */
 	bool silent;           /* has closed its pipe */
@@ -34,10 +35,11 @@ struct phase {
 	const struct lanes *lanes;
 	bool multi, scheduled, disagreed;
 	string_list argv;
-	struct name_list skip_list, multi_list;
+
 	struct schedule schedule;
 	ARRAY(struct slot) slots;
 	uint32_t serial;          /* of the last worker started */
+	bool must_look;           /* a file skipped itself, and may hold tests for several GPUs */
 	bool adopts;              /* runs the tests that only a worker with several GPUs collects */
 	const char *last_failure; /* of a worker that died before the tests were known */
 	char host[256];

@@ -137,7 +137,9 @@ int run_suite(struct run *run, rocstrap_error **err)
 
 	run->start = run_wall_clock();
 	raise_file_limit();
-	if (catch_signals(run, err) < 0 || run_open(run, err) < 0)
+	if (name_list_read(run->pool, &run->options.skip_lists, &run->skip_list, err) < 0 ||
+	    name_list_read(run->pool, &run->options.multi_lists, &run->multi_list, err) < 0 ||
+	    catch_signals(run, err) < 0 || run_open(run, err) < 0)
 		return -1;
 	if (run->options.slurm)
 		slurm_run(run, &fault);

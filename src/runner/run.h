@@ -3,6 +3,7 @@
 
 #include "base/context.h"
 #include "runner/journal.h"
+#include "runner/name_list.h"
 #include "runner/options.h"
 
 #define RUN_STATE "rocstrap-run"
@@ -22,6 +23,7 @@ struct run {
 	const char *state; /* the directory */
 	long attempt;      /* 1, and one more for each --resume */
 	struct suite suite;
+	struct name_list skip_list, multi_list;
 	struct journal *journal;       /* our own */
 	ARRAY(struct journal *) tasks; /* those of this attempt's tasks */
 	string_list problems;          /* faults of the run itself; each fails it */

@@ -100,9 +100,6 @@ int run_open(struct run *run, rocstrap_error **err)
 	const char *name;
 
 	run->state = path_join(run->pool, run->options.directory, RUN_STATE);
-	if (strchr(run->state, ':'))
-		return error_set(err, USAGE, "Choose another --report-dir.",
-				 "%s cannot go on PYTHONPATH, because of its colon", run->options.directory);
 	run->attempt = run->options.attempt;
 	if (!run->attempt)
 		return take_directory(run, err) < 0
@@ -144,6 +141,26 @@ static int recall_durations(struct run *run, struct pool *pool, rocstrap_error *
 	return 0;
 }
 
+/* A file that cannot be imported fails the run, unless a skip list names it. */
+static int judge_uncollected(struct run *run, rocstrap_error **err)
+{
+	FOR_EACH(test, run->suite.tests) {
+		const char *list =
+			outcome_is_failure((*test)->outcome) ? name_list_match(&run->skip_list, (*test)->id) : NULL;
+		struct result result;
+		AUTO_POOL(pool);
+
+		if (!outcome_is_failure((*test)->outcome))
+			continue;
+		result = result_new((*test)->id, OUTCOME_SKIPPED, list ? pool_printf(pool, "listed in %s", list) : "");
+		if ((list ? journal_record(run->journal, &run->suite, *test, &result, err)
+			  : journal_fetch(pool, *test, &result, err)) < 0)
+			return -1;
+		run_hear_result(run, &result);
+	}
+	return 0;
+}
+
 int run_load(struct run *run, rocstrap_error **err)
 {
 	AUTO_POOL(pool);
@@ -152,8 +169,8 @@ int run_load(struct run *run, rocstrap_error **err)
 
 	if (suite->digest || access(list, F_OK) < 0)
 		return 0;
-	if (journal_catch_up(journal_at(suite, list), suite, (struct journal_listener){ run_hear_result, run }, err) <
-	    0)
+	if (journal_catch_up(journal_at(suite, list), suite, (struct journal_listener){ 0 }, err) < 0 ||
+	    judge_uncollected(run, err) < 0)
 		return -1;
 	if (!suite->digest)
 		return error_set(err, FORMAT, "Start the run afresh.", "%s lists no suite", list);

@@ -106,11 +106,11 @@ int schedule_start(struct schedule *schedule, const struct suite *suite, const t
 		if (!queue->count)
 			continue;
 		/* A lone worker gains nothing from any order. */
-		for (size_t i = 0; workers > 1 && i < queue->count; i++)
+		for (size_t i = 0; workers > 1 && !schedule->whole_files && i < queue->count; i++)
 			queue->entries[i].is_long = queue->entries[i].seconds > schedule->short_test;
 		qsort(queue->entries, queue->count, sizeof *queue->entries, compare_entries);
 		/* Few can be that heavy, so looking through the open ones for each test stays cheap. */
-		if (workers > 1 && urgency(queue) > schedule->short_test)
+		if (workers > 1 && !schedule->whole_files && urgency(queue) > schedule->short_test)
 			ARRAY_ADD(pool, &schedule->open, queue);
 		else
 			ARRAY_ADD(pool, &schedule->closed, queue);
@@ -141,7 +141,7 @@ static struct queue *choose_queue(struct schedule *schedule, struct queue *own)
 		if (!has_work(queue))
 			continue;
 		schedule->open.items[kept++] = queue;
-		if (queue == own || (queue->workers && share(queue) <= 0))
+		if (queue == own || (queue->workers && (schedule->whole_files || share(queue) <= 0)))
 			continue;
 		if (urgency(queue) > schedule->short_test &&
 		    (!pressing || urgency(queue) > urgency(pressing) ||
@@ -151,7 +151,8 @@ static struct queue *choose_queue(struct schedule *schedule, struct queue *own)
 			roomiest = queue;
 	}
 	schedule->open.count = kept;
-	if (has_work(own) && (!pressing || own->entries[own->next].seconds + own->module->setup >= urgency(pressing)))
+	if (has_work(own) && (!pressing || schedule->whole_files ||
+			      own->entries[own->next].seconds + own->module->setup >= urgency(pressing)))
 		return own;
 	if (pressing)
 		return pressing;
@@ -215,15 +216,19 @@ static int compare_pieces(const void *left, const void *right)
 	return a->entries < b->entries ? -1 : 1;
 }
 
-int schedule_share(const struct suite *suite, const test_list *tests, size_t task, size_t tasks, rocstrap_error **err)
+int schedule_share(const struct suite *suite, const test_list *tests, const struct test_options *options,
+		   rocstrap_error **err)
 {
 	AUTO_POOL(pool);
+	size_t task = options->task, tasks = options->tasks;
 	double total, *loads = pool_alloc(pool, tasks * sizeof *loads);
 	struct queue *queues = make_queues(pool, suite, tests, &total);
 	ARRAY(struct queue) pieces = { 0 };
 
 	for (struct queue *queue = queues; queues && queue < queues + suite->modules.count; queue++) {
-		double enough = MAX(total / (double)(tasks * PIECES_PER_TASK), 4 * queue->module->setup);
+		double enough = options->whole_files
+					? 2 * total
+					: MAX(total / (double)(tasks * PIECES_PER_TASK), 4 * queue->module->setup);
 
 		while (has_work(queue)) {
 			struct queue piece = { .entries = &queue->entries[queue->next], .work = queue->module->setup };

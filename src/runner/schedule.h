@@ -1,6 +1,7 @@
 /* Which test a free worker gets: the longest first, but within its module where that saves more than it risks. */
 #pragma once
 
+#include "runner/options.h"
 #include "runner/suite.h"
 
 struct queue;
@@ -13,6 +14,7 @@ struct claim {
 
 struct schedule {
 	struct pool pool;
+	bool whole_files;  /* each goes to one worker, in its own order */
 	double short_test; /* below this, the order makes little difference to the end */
 	ARRAY(struct queue *) open, closed;
 	size_t next_closed;
@@ -31,4 +33,5 @@ void schedule_leave(struct claim *claim);
 void schedule_release(struct schedule *schedule);
 
 /* Marks as foreign those that other tasks run. Tasks that start from the same facts reach the same split. */
-int schedule_share(const struct suite *suite, const test_list *tests, size_t task, size_t tasks, rocstrap_error **err);
+int schedule_share(const struct suite *suite, const test_list *tests, const struct test_options *options,
+		   rocstrap_error **err);

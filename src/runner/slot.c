@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 enum {
-	EXIT_SECONDS = 60,
+	EXIT_SECONDS = 120,
 };
 
 const char *slot_file(const struct phase *phase, const struct slot *slot, struct pool *pool, const char *extension)
@@ -54,7 +54,9 @@ static int answer(struct phase *phase, struct slot *slot, const char *digest, ro
 		if (slot->listing && phase_take_listing(phase, slot_file(phase, slot, pool, "tests"), digest, err) < 0)
 			return -1;
 		slot->state = SLOT_WORKING;
+		phase->must_look &= !phase->multi;
 	}
+	slot->tearing_down = slot->running;
 	if (run_should_stop(run) || blocks_a_rerun(phase, slot))
 		take_back(phase, slot);
 	else if (!slot->promised && !slot->dismissed)
@@ -104,7 +106,13 @@ int slot_hear(struct phase *phase, struct slot *slot, const char *line, rocstrap
 		slot->running = slot->promised;
 		slot->promised = NULL;
 		slot->started = clock_seconds();
+		slot->tearing_down = slot->teardown_failed = false;
+		*slot->failure = '\0';
 		allow(slot, phase->run->options.timeout);
+	}
+	if (report_is(&fields, "failing", 3)) {
+		slot->teardown_failed |= text_equal(fields.items[1], "teardown");
+		snprintf(slot->failure, sizeof slot->failure, "%s\n\n", fields.items[2]);
 	}
 	if (report_is(&fields, "result", 2) && result_parse(&fields, &result))
 		return finish(phase, slot, result, err);
@@ -142,10 +150,10 @@ static void bury_idle(struct phase *phase, struct slot *slot, const char *ending
 	const char *log = slot_file(phase, slot, pool, "log");
 
 	if (slot->dismissed) {
-		/* pytest's own statuses only repeat what its tests have told us. */
-		if (!WIFEXITED(status) || (WEXITSTATUS(status) > 1 && WEXITSTATUS(status) != 5))
-			run_add_warning(run, "after its last test, the worker on %s %s; see %s", slot->lane->label,
-					ending, log);
+		/* 5 is for an empty collection, which is judged over all workers. */
+		if (!WIFEXITED(status) || (WEXITSTATUS(status) && WEXITSTATUS(status) != 5))
+			run_add_problem(run, "after its last test, pytest on %s %s; the end of %s:%s",
+					slot->lane->label, ending, log, last_words(pool, slot));
 		return;
 	}
 	slot->false_starts++;
@@ -176,7 +184,9 @@ int slot_bury(struct phase *phase, struct slot *slot, rocstrap_error **err)
 				   overdue ? pool_printf(pool, "still running after %ld s", phase->run->options.timeout)
 					   : pool_printf(pool, "the worker %s", ending));
 
-		result.details = worker_log(&slot->worker, pool, slot->log_offset);
+		slot->teardown_failed |= slot->tearing_down;
+		result.details =
+			pool_printf(pool, "%s%s", slot->failure, worker_log(&slot->worker, pool, slot->log_offset));
 		result.output = worker_captured(&slot->worker, pool);
 		result.seconds = result.own_seconds = clock_seconds() - slot->started;
 		outcome = finish(phase, slot, result, err);

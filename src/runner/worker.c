@@ -56,6 +56,8 @@ static _Noreturn void become_pytest(const struct child *child, int orders, const
 	dup2(child->log_fd, STDOUT_FILENO);
 	dup2(child->log_fd, STDERR_FILENO);
 	setenv("ROCSTRAP_WORKER", pool_printf(pool, "%d,%d", dup(orders), dup(child->lines_fd)), 1);
+	/* By descriptor, since the path may hold a colon. */
+	directory = pool_printf(pool, "/proc/self/fd/%d", open(directory, O_PATH | O_DIRECTORY));
 	setenv("PYTHONPATH", inherited && *inherited ? pool_printf(pool, "%s:%s", directory, inherited) : directory, 1);
 	if (variables_apply(&lane->variables, true, NULL) == 0)
 		execv(argv->items[0], (char **)argv->items);

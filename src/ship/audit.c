@@ -27,7 +27,7 @@ static void check_name(const struct auditor *auditor)
 	const char *digits = text_after(wheel->name, "jax-rocm");
 	long named = digits ? strtol(digits, NULL, 10) : 0;
 
-	if (!text_matches(wheel->name, "jax-rocm[1-9]*-pjrt|jax-rocm[1-9]*-plugin|jaxlib"))
+	if (!text_matches(wheel->name, "jax-rocm[1-9]*-pjrt|jax-rocm[1-9]*-plugin|jaxlib|jax"))
 		list_addf(pool, &audit->faults, "%s is not a package that JAX looks for", wheel->name);
 	if (found.count != 1 || strcasecmp(path_name(path_parent(pool, found.items[0])), stem) != 0)
 		list_addf(pool, &audit->faults, "its file name promises %s, which is not in it", stem);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "ship/bundle.h"
+#include "ship/container.h"
 #include "ship/containerfile.h"
 #include "ship/engine.h"
 
@@ -62,8 +63,8 @@ static int mount_rocm(const struct build *build, const struct engine *engine, st
 
 static string_list inner_command(const struct build *build)
 {
-	static const char *const passed_on[] = { "jaxlib", "no-version-suffix", "no-check", "post-release",
-						 "compiler" };
+	static const char *const passed_on[] = { "jaxlib",   "jax-wheel",    "no-version-suffix",
+						 "no-check", "post-release", "compiler" };
 	const struct steps *steps = build->steps;
 	struct pool *pool = steps->pool;
 	string_list argv = text_split(pool, "wheels --native --staging=/wheels --cache=/cache --jax-source=/jax", " ");
@@ -134,6 +135,8 @@ int build_in_container(struct build *build, rocstrap_error **err)
 	list_extend(
 		pool, &argv,
 		text_split(pool, "--env=HOME=/cache/home --env=USER=user --entrypoint=" BUNDLE_MOUNT "/rocstrap", " "));
+	if (container_add_extras(&engine, &argv, err) < 0)
+		return -1;
 	list_add(pool, &argv, image);
 	list_extend(pool, &argv, inner_command(build));
 	if (steps_run(steps, NULL, &argv, pool_printf(pool, "build the wheels in %s", image), err) < 0)

@@ -58,7 +58,7 @@ static string_list command_for(const struct build *build, const char *kind, cons
 		  text_quote(pool, path_join(pool, build->cache, "bazel")));
 	/* Each Python changes the configuration; this keeps what they share from being compiled again. */
 	add_option(pool, &argv, "--disk_cache=", path_join(pool, build->cache, "actions"));
-	if (!text_equal(kind, "jaxlib"))
+	if (strstr(kind, "rocm"))
 		add_rocm_options(build, &argv);
 	add_option(pool, &argv, "--repo_env=ML_WHEEL_TYPE=release", NULL);
 	add_option(pool, &argv, "--repo_env=ML_WHEEL_VERSION_SUFFIX=", *suffix ? suffix : NULL);
@@ -112,7 +112,7 @@ static int build_one(struct build *build, const char *kind, const char *python, 
 {
 	struct pool *pool = build->steps->pool;
 	const char *output = path_join(pool, build->staging, "output"), *version = source_version(pool, build->jax);
-	const char *what = text_ends_with(kind, "pjrt") ? kind : pool_printf(pool, "%s for Python %s", kind, python);
+	const char *what = text_matches(kind, "*pjrt|jax") ? kind : pool_printf(pool, "%s for Python %s", kind, python);
 	string_list argv = command_for(build, kind, python, output);
 	const struct wheel *wheel;
 	wheel_list found;
@@ -191,6 +191,8 @@ int build_natively(struct build *build, rocstrap_error **err)
 	FOR_EACH(python, build->pythons)
 		if (steps_switch(steps, "jaxlib") && build_one(build, "jaxlib", *python, err) < 0)
 			return -1;
+	if (steps_switch(steps, "jax-wheel") && build_one(build, "jax", build->pythons.items[0], err) < 0)
+		return -1;
 	steps_remark(steps, "audit each wheel");
 	return steps->dry_run ? 0 : audit_all(build, err);
 }

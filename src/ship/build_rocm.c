@@ -5,7 +5,7 @@
 #include "rocm/locate.h"
 #include "store/bazel.h"
 
-/* Below ROCM_PATH. The first eleven give XLA the version numbers; JAX's kernels and XLA include the rest. */
+/* XLA reads its version numbers from these. */
 static const char *const headers[] = {
 	"rocm-core/rocm_version.h",
 	"hip/hip_version.h",
@@ -18,6 +18,9 @@ static const char *const headers[] = {
 	"hipsparse/hipsparse-version.h",
 	"hipsolver/internal/hipsolver-version.h",
 	"rocsolver/rocsolver-version.h",
+};
+/* Which of these a build includes depends on its release and its wheels, so alone they only get a warning. */
+static const char *const usual_headers[] = {
 	"hip/hip_runtime.h",
 	"hipblas/hipblas.h",
 	"hipblaslt/hipblaslt.h",
@@ -55,6 +58,7 @@ int build_check_rocm(const struct build *build, rocstrap_error **err)
 {
 	struct pool *pool = build->steps->pool;
 	string_list wanted = { 0 }, missing = { 0 };
+	size_t certain;
 
 	for (size_t i = 0; i < COUNT_OF(headers); i++)
 		list_addf(pool, &wanted, "include/%s", headers[i]);
@@ -65,7 +69,14 @@ int build_check_rocm(const struct build *build, rocstrap_error **err)
 	FOR_EACH(pattern, wanted)
 		if (!fs_glob(HOST_FS(pool), build->view, *pattern).count)
 			list_addf(pool, &missing, "\n  %s", text_replace(pool, *pattern, "|", " or "));
-	if (!missing.count)
+	certain = missing.count;
+	for (size_t i = 0; i < COUNT_OF(usual_headers); i++)
+		if (!fs_exists(HOST_FS(pool), pool_printf(pool, "%s/include/%s", build->view, usual_headers[i])))
+			list_addf(pool, &missing, "\n  include/%s", usual_headers[i]);
+	if (!certain && missing.count)
+		context_notify(build->steps->ctx, ROCSTRAP_WARNING, "the build will probably miss:%s",
+			       list_join(pool, &missing, ""));
+	if (!certain)
 		return pool_check(pool, err);
 	return error_set(err, NOT_FOUND,
 			 "Install their development packages, or build against AMD's own with --rocm VERSION. "
@@ -127,6 +138,20 @@ static int use_sdk(struct build *build, rocstrap_error **err)
 	return rocstrap_context_set(request->ctx, "env", result.environment.id, err) < 0 ? -1 : use_runtime(build, err);
 }
 
+/* The wheel is named after ROCm's major, and jaxlib has a fixed list of the names that it imports. */
+static void warn_of_unknown_name(const struct build *build)
+{
+	struct pool *pool = build->steps->pool;
+	const char *list = fs_read(HOST_FS(pool), path_join(pool, build->jax, "jaxlib/plugin_support.py"), 1 << 20);
+	const char *name = pool_printf(pool, "jax_rocm%ld_plugin", strtol(build->provenance.rocm, NULL, 10));
+
+	if (list && strstr(list, "jax_rocm") && !strstr(list, name) && !steps_path(build->steps, "staging"))
+		context_notify(build->steps->ctx, ROCSTRAP_WARNING,
+			       "this JAX will not import the %s that it builds; add it to jaxlib/plugin_support.py and "
+			       "jax_plugins/rocm/__init__.py, and pass --jaxlib",
+			       name);
+}
+
 int build_choose_rocm(struct build *build, rocstrap_error **err)
 {
 	struct steps *steps = build->steps;
@@ -150,7 +175,7 @@ int build_choose_rocm(struct build *build, rocstrap_error **err)
 		use_located(build, request->rocm->text, &problem);
 	else if (!named && (steps_setting(steps, "rocm", NULL) || request->tarballs))
 		use_sdk(build, &problem);
-	else
+	else if (named || !steps_setting(steps, "builder-image", NULL) || steps_switch(steps, "native"))
 		use_runtime(build, &problem);
 	if (problem &&
 	    (!(named || request->rocm) ? error_move(err, &problem) : steps_tolerate(steps, &problem, err)) < 0)
@@ -159,5 +184,7 @@ int build_choose_rocm(struct build *build, rocstrap_error **err)
 	build->provenance.rocm = build->rocm && build->rocm->version ? build->rocm->version
 				 : request->rocm                     ? request->rocm->text
 								     : NULL;
+	if (build->provenance.rocm)
+		warn_of_unknown_name(build);
 	return 0;
 }

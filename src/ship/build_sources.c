@@ -7,7 +7,7 @@
 
 #define JAX_REPOSITORY "https://github.com/ROCm/jax.git"
 #define NEWEST_REF "rocm-jaxlib-v0.11.1"
-#define LAST_REF_FOR_3_11 "rocm-jaxlib-v0.10.1"
+#define LAST_REF_FOR_3_11 "rocm-jaxlib-v0.10.2"
 
 static string_list git(struct pool *pool, const char *program, const char *directory, const char *words)
 {
@@ -87,14 +87,16 @@ static int clone(struct build *build, const char *ref, rocstrap_error **err)
 static int check_trees(const struct build *build, rocstrap_error **err)
 {
 	struct pool *pool = build->steps->pool;
+	const char *settings = fs_read(HOST_FS(pool), path_join(pool, build->jax, "build/rocm/rocm.bazelrc"), 1 << 20);
 
 	if (!is_checkout(pool, build->jax))
 		return error_set(err, NOT_FOUND,
 				 "Run this in a JAX checkout, name one with --jax-source, or fetch one with --jax-ref.",
 				 "%s has no build/build.py", build->jax);
-	if (!fs_is_file(HOST_FS(pool), path_join(pool, build->jax, "build/rocm/rocm.bazelrc")))
-		return error_set(err, UNSUPPORTED, "Use a checkout of JAX 0.10.1 or later.",
-				 "%s has no build/rocm/rocm.bazelrc", build->jax);
+	if (!settings || !strstr(settings, "rocm_clang_hermetic"))
+		context_notify(build->steps->ctx, ROCSTRAP_WARNING,
+			       "the JAX in %s seems older than 0.10.2, and its build may not know our options",
+			       build->jax);
 	if (build->xla && !fs_list(HOST_FS(pool), build->xla, "WORKSPACE*|MODULE.bazel").count)
 		return error_set(err, NOT_FOUND, "Name the top of an XLA checkout.", "%s is not a Bazel workspace",
 				 build->xla);

@@ -29,6 +29,21 @@ static int add_volume(const struct engine *engine, const char *volume, string_li
 	return 0;
 }
 
+int container_add_extras(const struct engine *engine, string_list *argv, rocstrap_error **err)
+{
+	struct pool *pool = engine->steps->pool;
+
+	FOR_EACH(setting, *engine->steps->settings) {
+		if (text_equal(setting->key, "volume") && add_volume(engine, setting->value, argv, err) < 0)
+			return -1;
+		if (text_equal(setting->key, "setenv"))
+			list_addf(pool, argv, "--env=%s", setting->value);
+		if (text_equal(setting->key, "engine-option"))
+			list_addf(pool, argv, "%s%s", *setting->value == '-' ? "" : "--", setting->value);
+	}
+	return 0;
+}
+
 static int add_own_rocstrap(const struct engine *engine, struct request *request, string_list *argv,
 			    rocstrap_error **err)
 {
@@ -63,12 +78,11 @@ int container_run(struct steps *steps, struct request *request, const struct con
 	    (container->own_rocstrap && add_own_rocstrap(&engine, request, &argv, err) < 0))
 		return -1;
 	list_addf(pool, &argv, "--workdir=%s", workdir);
-	FOR_EACH(volume, container->volumes)
-		if (add_volume(&engine, *volume, &argv, err) < 0)
+	FOR_EACH(path, container->shared)
+		if (!text_equal(*path, workdir) && engine_add_mount(&engine, *path, *path, true, &argv, err) < 0)
 			return -1;
-	FOR_EACH(variable, container->variables)
-		list_addf(pool, &argv, "--env=%s", *variable);
-	list_extend(pool, &argv, container->options);
+	if (container_add_extras(&engine, &argv, err) < 0)
+		return -1;
 	if (container->own_rocstrap)
 		list_add(pool, &argv, "--entrypoint=" BUNDLE_MOUNT "/rocstrap");
 	list_add(pool, &argv, container->image);

@@ -53,6 +53,17 @@ int engine_check_image_name(const char *image, rocstrap_error **err)
 	return 0;
 }
 
+/* podman passes them on by itself. By name only, since a value may hold a login. */
+static void add_proxies(const struct engine *engine, const char *flag, string_list *argv)
+{
+	string_list names =
+		text_split(engine->steps->pool, "http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY", " ");
+
+	FOR_EACH(name, names)
+		if (!engine->podman && context_variable(engine->steps->ctx, *name))
+			list_addf(engine->steps->pool, argv, "%s=%s", flag, *name);
+}
+
 string_list engine_run_words(const struct engine *engine, bool as_root)
 {
 	struct pool *pool = engine->steps->pool;
@@ -64,6 +75,9 @@ string_list engine_run_words(const struct engine *engine, bool as_root)
 	list_extend(pool, &argv, text_split(pool, "run --rm --init --pids-limit=-1 --security-opt=label=disable", " "));
 	list_addf(pool, &argv, "--network=%s", steps_setting(engine->steps, "network", "host"));
 	list_addf(pool, &argv, "--shm-size=%s", steps_setting(engine->steps, "shm-size", "16g"));
+	add_proxies(engine, "--env", &argv);
+	if (as_root)
+		list_add(pool, &argv, "--user=0");
 	if (!as_root && !engine->rootless && geteuid() != 0) {
 		list_addf(pool, &argv, "--user=%u:%u", geteuid(), getegid());
 		/* The image knows no such user. */
@@ -168,6 +182,7 @@ int engine_build(const struct engine *engine, const char *context, const string_
 	list_addf(steps->pool, &argv, "--network=%s", steps_setting(steps, "network", "host"));
 	if (steps_switch(steps, "no-cache"))
 		list_add(steps->pool, &argv, "--no-cache");
+	add_proxies(engine, "--build-arg", &argv);
 	list_extend(steps->pool, &argv, *more);
 	list_addf(steps->pool, &argv, "--file=%s/Containerfile", context);
 	list_add(steps->pool, &argv, context);

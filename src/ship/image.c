@@ -118,13 +118,13 @@ static void add_jax(struct containerfile *file, const struct image_contents *con
 	const int64_t *release = contents->pjrt.version.release;
 
 	containerfile_run(file, SECRET, "setup_jax.sh", &packages);
-	packages = text_split(pool, "packages jax", " ");
+	packages = text_split(pool, "jax jax", " ");
 	/* Fixes ship as 0.12.0.1 or 0.12.0.post1. */
 	if (contents->jax)
-		packages = text_split(pool,
-				      pool_printf(pool, "packages jax==%d.%d.%d.*", (int)release[0], (int)release[1],
-						  (int)release[2]),
-				      " ");
+		packages = text_split(
+			pool,
+			pool_printf(pool, "jax jax==%d.%d.%d.*", (int)release[0], (int)release[1], (int)release[2]),
+			" ");
 	list_addf(pool, &file->lines, "ARG WHEELS_SHA256=%s", wheels_digest(pool, contents));
 	containerfile_run(file, SECRET " --mount=type=bind,source=wheels,target=/wheels", "setup_jax.sh", &packages);
 	if (contents->cpu || !contents->pjrt.name)
@@ -156,8 +156,12 @@ static int compose(const struct image_build *build, const struct base *base, str
 	     containerfile_add_classic_rocm(file, "runtime", contents->rocm, &contents->targets, err) < 0))
 		return -1;
 	if (!contents->cpu && !contents->classic) {
-		list_add(pool, &file->lines, "COPY rocm /opt/rocm-sdk");
-		list_add(pool, &file->lines, "RUN ln -sT rocm-sdk/" ENVIRONMENT_VIEW " /opt/rocm");
+		list_addf(pool, &file->lines, "ARG ROCM_SDK_ID=%s",
+			  contents->sdk.environment.id ? contents->sdk.environment.id : "");
+		/* Not COPY, which would keep the modes that this user's umask gave. */
+		list_add(pool, &file->lines,
+			 "RUN --mount=type=bind,source=rocm,target=/sdk cp -RP /sdk /opt/rocm-sdk && "
+			 "chmod -R a+rX /opt/rocm-sdk && ln -sT rocm-sdk/" ENVIRONMENT_VIEW " /opt/rocm");
 	}
 	if (!contents->cpu)
 		list_add(pool, &file->lines,

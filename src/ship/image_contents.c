@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "install/assemble.h"
 #include "install/catalog.h"
+#include "install/kernels.h"
 #include "ship/bundle.h"
 #include "store/bazel.h"
 
@@ -77,8 +78,9 @@ static int read_wheelhouse(struct image_build *build, const char *directory, roc
 
 	if (choose_pjrt(build, directory, err) < 0)
 		return -1;
-	others = wheelhouse_list(pool, directory,
-				 pool_printf(pool, "jaxlib|%s", text_replace(pool, pjrt->name, "-pjrt", "-plugin")));
+	others =
+		wheelhouse_list(pool, directory,
+				pool_printf(pool, "jax|jaxlib|%s", text_replace(pool, pjrt->name, "-pjrt", "-plugin")));
 	FOR_EACH(wheel, others) {
 		if (version_compare(&wheel->version, &pjrt->version) != 0)
 			continue;
@@ -144,28 +146,6 @@ int image_choose_contents(struct image_build *build, rocstrap_error **err)
 	return 0;
 }
 
-/* The -plugin wheels that the channel has beside a locked plugin. Without any, the Python index serves. */
-static int find_kernels(struct request *request, const struct wheel *pjrt, wheel_list *found, rocstrap_error **err)
-{
-	struct catalog catalog = { .request = request, .any_python = true };
-	source_list sources = { 0 };
-
-	if (!text_after(pjrt->url, "pip:") && catalog_sources(&catalog, &sources, err) < 0)
-		return -1;
-	FOR_EACH(source, sources) {
-		offer_list offers = { 0 };
-
-		if (!found->count &&
-		    catalog_offers(&catalog, source, text_replace(request->pool, pjrt->name, "-pjrt", "-plugin"),
-				   &offers, err) < 0)
-			return -1;
-		FOR_EACH(offer, offers)
-			if (version_compare(&(*offer)->version, &pjrt->version) == 0)
-				ARRAY_ADD(request->pool, found, **offer);
-	}
-	return 0;
-}
-
 /* Splits the lock's plan: the plugin's wheels are saved whole, for pip, and the rest is the SDK. */
 static int fetch_locked(struct image_build *build, rocstrap_error **err)
 {
@@ -184,22 +164,12 @@ static int fetch_locked(struct image_build *build, rocstrap_error **err)
 		ARRAY_ADD(pool, text_equal(wheel->name, contents->pjrt.name) ? &saved : &sdk, *wheel);
 	if (pool_check(pool, err) < 0 || !saved.count)
 		return -1;
-	/* The lock does not say which index it came from, but the plugin's address does. */
-	if (!request->index_url && !request->channel && !contents->cpu && !text_after(saved.items[0].url, "pip:")) {
-		const char *place = path_parent(pool, saved.items[0].url);
-
-		request->index_url = pool_printf(
-			pool, "%s/",
-			text_equal(path_name(place), contents->pjrt.name) ? path_parent(pool, place) : place);
-	}
-	if ((!contents->cpu && find_kernels(request, &saved.items[0], &contents->others, err) < 0))
+	if (kernels_of_plan(request, &plan, &contents->others, err) < 0)
 		return -1;
 	FOR_EACH(wheel, contents->others)
 		ARRAY_ADD(pool, &saved, *wheel);
 	if (job_open(request->ctx, pool, false, &job, err) < 0 || fetch_all(&fetch, &saved, err) < 0)
 		return -1;
-	FOR_EACH(wheel, saved)
-		wheel->local_copy = pool_printf(pool, "%s/%s/%s", fetch.save_in, wheel->name, wheel->filename);
 	contents->pjrt = saved.items[0];
 	contents->others = (wheel_list){ .items = saved.items + 1, .count = saved.count - 1 };
 	contents->sdk.plan =

@@ -2,6 +2,9 @@
 
 #include "base/fs.h"
 
+#define RUNNERS "*run_single_gpu.py|*run_single_gpu.py[\"']|*run_multi_gpu.py|*run_multi_gpu.py[\"']|*run_multi_gpu.sh"
+#define INTERPRETERS "*python*|-u|bash|sh"
+#define SEPARATORS "&|;<>()\n"
 #define SINGLE_FLAGS "parallel=:p continue-on-fail:c ignore-skipfile:s"
 #define MULTI_FLAGS "gpu-count= max-gpus= test-filter= continue-on-fail:c ignore-skipfile:s"
 
@@ -80,7 +83,7 @@ static string_list run_words(struct pool *pool, const char *only, const keyvalue
 {
 	const char *parallel = keyvalue_get(flags, "parallel"), *gpus = keyvalue_get(flags, "gpu-count");
 	const char *most = keyvalue_get(flags, "max-gpus"), *filter = keyvalue_get(flags, "test-filter");
-	string_list words = text_split(pool, "--reruns=3 --timeout=3600", " ");
+	string_list words = text_split(pool, "--reruns=3 --timeout=3600 --multi-list=rocm-jax", " ");
 
 	list_addf(pool, &words, "--report-dir=%s", text_equal(only, "multi") ? "logs/multi-gpu" : "logs");
 	if (only)
@@ -109,29 +112,44 @@ static int translate_part(struct pool *pool, const char *part, const char **pref
 {
 	string_list words = text_split(pool, part, BLANKS), before = { 0 }, operands = { 0 };
 	keyvalue_list flags = { 0 };
+	const char *script = "";
+	bool multi;
 
-	while (words.count) {
-		const char *word = take_word(&words);
-		bool multi = text_matches(word, "*run_multi_gpu.py|*run_multi_gpu.sh");
-
-		if (multi || text_matches(word, "*run_single_gpu.py")) {
-			FOR_EACH(rest, words)
-				*rest = text_replace(pool, text_replace(pool, *rest, "\"", ""), "'", "");
-			if (old_flags_read(pool, multi ? MULTI_FLAGS : SINGLE_FLAGS, &words, &flags, &operands, err) <
-			    0)
-				return error_prefix(err, "%s", path_name(word));
-			*prefix = list_join(pool, &before, " ");
-			*run = run_words(pool, multi ? "multi" : "single", &flags);
-			return operands.count ? error_set(err, USAGE, "Leave it out.", "%s does not expect '%s'",
-							  path_name(word), operands.items[0])
-					      : 0;
-		}
-		if (text_matches(word, "[A-Za-z_]*=*|env|time|exec"))
-			list_add(pool, &before, word);
-		else if (!text_matches(word, "python*|*/python*|-u|bash|sh"))
-			break;
-	}
+	while (words.count && !text_matches(script = take_word(&words), RUNNERS))
+		list_add(pool, &before, script);
+	/* As the argument of another program, it is only a file. */
+	if (!text_matches(script, RUNNERS) ||
+	    (before.count && !text_matches(before.items[before.count - 1], INTERPRETERS "|*=*|env|time|exec|[0-9]*")))
+		return 0;
+	if (strpbrk(pool_printf(pool, "%s%s", list_join(pool, &before, ""), script), "\"'") && list_has(&before, "-c"))
+		return error_set(err, USAGE, "Leave out the inner shell; the command runs in one already.",
+				 "cannot translate a runner within quotes");
+	while (before.count && text_matches(before.items[before.count - 1], INTERPRETERS))
+		before.count--;
+	multi = strstr(script, "run_multi");
+	FOR_EACH(word, words)
+		*word = text_replace(pool, text_replace(pool, *word, "\"", ""), "'", "");
+	if (old_flags_read(pool, multi ? MULTI_FLAGS : SINGLE_FLAGS, &words, &flags, &operands, err) < 0)
+		return error_prefix(err, "%s", path_name(script));
+	if (operands.count)
+		return error_set(err, USAGE, "Leave it out.", "%s does not expect '%s'", path_name(script),
+				 operands.items[0]);
+	*prefix = list_join(pool, &before, " ");
+	*run = run_words(pool, multi ? "multi" : "single", &flags);
 	return 0;
+}
+
+/* The shell is still to expand variables, and may have changed directory. */
+static const char *as_shell(struct pool *pool, const string_list *run)
+{
+	string_list words = { 0 };
+
+	FOR_EACH(word, *run)
+		list_add(pool, &words,
+			 text_matches(*word, "tests|jax/tests") ? "$([ -d jax/tests ] && echo jax/)tests"
+			 : strchr(*word, '$')                   ? pool_printf(pool, "\"%s\"", *word)
+								: text_quote(pool, *word));
+	return list_join(pool, &words, " ");
 }
 
 int old_runners_translate(struct pool *pool, const char *line, struct old_test_command *command, rocstrap_error **err)
@@ -143,22 +161,23 @@ int old_runners_translate(struct pool *pool, const char *line, struct old_test_c
 	if (!line)
 		ARRAY_ADD(pool, &command->runs, run_words(pool, NULL, &(keyvalue_list){ 0 }));
 	while (line && *line) {
-		size_t length = strcspn(line, "&|;<>\n"), gap;
+		size_t length = strcspn(line, SEPARATORS), gap;
 		const char *prefix = "", *part, *separator;
 		string_list run = { 0 };
 
 		/* The 2 of 2>&1 belongs to the redirection. */
 		length -= line[length] == '>' && length > 1 && line[length - 1] == '2' && line[length - 2] == ' ';
-		gap = strspn(line + length + (line[length] == '2'), "&|;<>\n") + (line[length] == '2');
+		gap = strspn(line + length + (line[length] == '2'), SEPARATORS) + (line[length] == '2');
 		part = pool_strndup(pool, line, length);
 		separator = pool_strndup(pool, line + length, gap);
 		line += length + gap;
 		if (translate_part(pool, part, &prefix, &run, err) < 0)
 			return -1;
-		only_runners &= run.count && !*prefix && (!*separator || text_equal(separator, "&&"));
+		only_runners &=
+			run.count && !*prefix && !strchr(part, '$') && (!*separator || text_equal(separator, "&&"));
 		if (run.count) {
 			ARRAY_ADD(pool, &command->runs, run);
-			part = pool_printf(pool, " %s rocstrap test %s ", prefix, text_command(pool, &run));
+			part = pool_printf(pool, " %s rocstrap test %s ", prefix, as_shell(pool, &run));
 		}
 		list_addf(pool, &pieces, "%s%s", part, separator);
 	}

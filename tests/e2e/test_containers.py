@@ -44,7 +44,7 @@ def test_the_devices_and_their_groups(rocstrap, root):
     [
         (
             "--python-versions=3.11,3.12 --rocm-version=6.4.1 dist_wheels",
-            ['"6.4.1"', "--python_version=3.11", "v0.10.1"],
+            ['"6.4.1"', "--python_version=3.11", "v0.10.2"],
         ),
         (f"--rocm-version 7.2.0 {INTERNAL} --xla-source-dir=~/xla dist_wheels", ['"16623"]', "/xla:/xla", "v0.11.1"]),
         ("--python-version 3.12 --rocm_version 7.2.0 dist_wheels", ["--python=3.12", "SUFFIX=+rocm7.2.0"]),
@@ -69,8 +69,13 @@ def test_the_devices_and_their_groups(rocstrap, root):
         (f"{TEST} 'python3 run_single_gpu.py && python3 ./run_multi_gpu.py --max-gpus=4'", ["=single", "multi-gpus=4"]),
         (
             f"{TEST} 'A=1 python run_multi_gpu.py -c 2>&1 | tee x'",
-            ["A=1 rocstrap test --reruns=3", "jax/tests 2>&1 | tee x"],
+            ["A=1 rocstrap test --reruns=3", ")tests 2>&1 | tee x"],
         ),
+        (
+            f"{TEST} '(cd jax; timeout 9 python run_single_gpu.py -p $N)'",
+            ["timeout 9 rocstrap test", '"--parallel=$N"'],
+        ),
+        (f"{TEST} 'cat run_single_gpu.py'", ["--user=0", "bash -c 'cat run_single_gpu.py'"]),
         ("test jax-ubu24.rocm710:latest", ["/logs --durations", "--continue -- jax/tests"]),
     ],
 )

@@ -159,3 +159,21 @@ def test_venv_gets_the_newest_that_all_four_have(rocstrap, server, tmp_path, too
     shutil.rmtree(venv)
     rocstrap("remove", result["id"])
     assert "python3 -m venv" in rocstrap.error(*words)
+
+
+def test_a_lock_and_a_mirror_hold_the_kernels_too(rocstrap, server, tmp_path):
+    abi = f"cp{sys.version_info[0]}{sys.version_info[1]}"
+    packages = jax_packages("0.11.1", "10.1.0", [abi])
+    publish(server.root, [*release("10.1.0", jax=None), *packages])
+    write(tmp_path / "py", dict(wheel(name, "0.11.1", {}, "py3-none-any") for name in ("jax", "jaxlib")))
+    write(tmp_path, {"bin/uv": f"-> {Path(sys.executable).parent / 'uv'}"})
+    rocstrap.env["PATH"] += f":{tmp_path}/bin"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    words = "install", "--venv=venv", "--lock=lock", "--python-index=py"
+    rocstrap(*words, "--gfx=gfx942", "--index-url", server.url)
+    assert not list(tmp_path.glob("venv/lib/*/site-packages/*/direct_url.json"))
+    rocstrap(*words, "--offline")
+    rocstrap("mirror", "mirror", "--lock=lock")
+    rocstrap(*words, "--offline", "--index-url=mirror", ROCSTRAP_HOME=tmp_path / "second")
+    publish(server.root, [(packages[1][0], packages[1][1] + b"changed")])
+    assert "not the file that was promised" in rocstrap.error(*words, ROCSTRAP_HOME=tmp_path / "third")

@@ -403,3 +403,17 @@ def test_private_certificate_authority(rocstrap, server, words, tmp_path):
     with Server(server.root, pem) as secure:
         assert "SSL_CERT_FILE" in rocstrap.error(*words[:-1], secure.url)
         assert_whole(rocstrap.json(*words[:-1], secure.url, SSL_CERT_FILE=pem)["prefix"], payload(1))
+
+
+def test_damage_to_the_view_is_found_and_repaired(rocstrap, server):
+    words = "install", "--gfx=gfx942", "--index-url", publish(server.root, release("10.1.0"))
+    link = Path(rocstrap.json(*words)["prefix"], "rocm/lib/librocblas.so")
+    link.unlink()
+    assert "rocm/lib/librocblas.so" in rocstrap("verify", status=1).stdout
+    rocstrap(*words)
+    assert link.exists()
+
+
+@pytest.mark.parametrize("words", [["--index-url", "me:s3cret@127.0.0.1:9/a"], ["http://me:s3cret@127.0.0.1:9/a"]])
+def test_a_mistyped_login_is_not_echoed(rocstrap, words):
+    assert "s3cret" not in rocstrap.error("install", "--gfx=gfx942", *words, status=2)

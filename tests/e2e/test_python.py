@@ -66,3 +66,16 @@ assert len(rocstrap.install(sysroot=root, index_url=url, no_sync=True, progress=
 assert seen[-1][0] == seen[-1][1] > 0 and rocstrap.doctor(sysroot=root) == []
 """
     python(script, machine(root, "gfx942"), server.url)
+
+
+def test_ctrl_c_stops_an_install_that_hears_nothing(python, server):
+    server.latency = 30
+    script = """
+import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+with pytest.raises(KeyboardInterrupt):
+    rocstrap.install(gfx="gfx942", rocm=10.1, timeout=60, lock=None, index_url=sys.argv[1])
+"""
+    python(script, server.url)
+    assert len(server.requests) <= 1

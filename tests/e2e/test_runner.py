@@ -160,10 +160,16 @@ def test_lists_as_people_save_them(run, tmp_path):
         ("import time\ntime.sleep(600)", ["suite"], "ran out of time while collecting a_test.py"),
         ("", ["--no-such-flag"], "unrecognized arguments"),
         ("", ["nowhere"], "not found: nowhere"),
-        ("def test_x(): pass", ["suite", "--collect-only"], "for plain pytest"),
+        *(("def test_x(): pass", ["suite", flag], "for plain pytest") for flag in ("--co", "--setup-plan", "--lf")),
+        ("import atexit, os\natexit.register(os.abort)\ndef test_x(): pass", ["suite"], "after its last test*Aborted"),
+        (
+            "def test_x(request): request.session.shouldfail = 0; request.config.add_cleanup(lambda: 1 / 0)",
+            ["suite"],
+            "ZeroDivision",
+        ),
     ],
 )
-def test_a_run_that_tests_nothing_fails(run, tmp_path, module, arguments, expected):
+def test_faults_outside_any_test_fail_the_run(run, tmp_path, module, arguments, expected):
     suite(tmp_path, a=module)
     (problem,) = run("-p1", "--collect-timeout=4", arguments=arguments, status=1)["problems"]
     assert all(part in problem and part in run.done.stderr for part in expected.split("*"))
@@ -174,6 +180,40 @@ def test_a_collection_error_fails_the_run(run, tmp_path):
     report = run("-p2", "-c", status=1)
     assert report.outcomes == {"a_test.py": "error", "x": "passed"}
     assert "no_such_module" in report.tests["a_test.py"]["message"]
+    write(tmp_path, {"skip": "a_test.py"})
+    assert run("-p2", "--skip-list=skip").outcomes == {"a_test.py": "skipped", "x": "passed"}
+
+
+ONLY_WITH_SEVERAL = """
+import os, pytest
+pytestmark = pytest.mark.multiaccelerator
+if "," not in os.environ["ROCR_VISIBLE_DEVICES"]: pytest.skip("one GPU", allow_module_level=True)
+"""
+
+
+def test_a_file_that_shows_itself_only_to_several_gpus(run, tmp_path):
+    suite(tmp_path, a=ONLY_WITH_SEVERAL + "def test_m(): assert 0", b=ONLY_WITH_SEVERAL + "import no_such_module")
+    report = run("--gpus=2", "-c", status=1)
+    assert report.outcomes["m"] == "failed" and report.outcomes["b_test.py (with several GPUs)"] == "error"
+
+
+@pytest.mark.parametrize(("ending", "outcome"), [("assert 0", "error"), ("os.abort()", "crashed")])
+def test_a_rerun_does_not_excuse_a_shared_teardown(run, tmp_path, ending, outcome):
+    fixture = f"import os, pytest\n@pytest.fixture(scope='module')\ndef shared(): yield; {ending}\n"
+    suite(
+        tmp_path, a=fixture + "def test_a(shared): pass\ndef test_b(): assert not os.path.exists('strict'), 'its own'"
+    )
+    assert run("-p1", "--reruns=1", status=1).outcomes == {"a": "passed", "b": outcome}
+    (tmp_path / "strict").touch()
+    assert "its own" in run("-p1", status=1).tests["b"]["details"]
+
+
+def test_whole_files_and_a_mocked_clock(rocstrap, words, tmp_path):
+    mocked = "import time\nfrom unittest import mock\ntime.perf_counter = time.clock_gettime = mock.Mock()\n"
+    suite(tmp_path, a=mocked + MANY.format(9, 0.1), b=MANY.format(2, 0))
+    rocstrap(*words, "--whole-files", "--report-dir=at 12:30", "--", "suite")
+    own = [start for start in starts(tmp_path) if start["id"].startswith("a")]
+    assert len({start["pid"] for start in own}) == 1 and own == sorted(own, key=lambda start: start["id"])
 
 
 def test_collections_that_differ(run, tmp_path):

@@ -147,3 +147,8 @@ def test_a_ref_is_fetched_and_brought_up_to_date(rocstrap, words, tmp_path):
         git(tmp_path / "jax", "commit", "--allow-empty", "-m", "More")
         rocstrap(*(word for word in words if word != "--jax-source=jax/"), "--jax-ref=main", "--python=3.12")
         assert git(tmp_path / "jax", "rev-parse", "HEAD") in (tmp_path / "wheelhouse/build-info.json").read_text()
+
+
+def test_a_name_that_jax_will_not_import_is_pointed_out(rocstrap, words):
+    done = rocstrap("wheels", "--dry-run", "--jax-source=jax", "--rocm=6.4.1", "--gfx=gfx12-generic")
+    assert "will not import the jax_rocm6_plugin" in done.stderr and "--gfx=gfx1200,gfx1201" in done.stdout

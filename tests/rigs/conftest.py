@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import real_wheel
+from support import CACHE, real_wheel, write
 from support.command import Rocstrap
 from support.containers import Podman
-from support.mocks import build_kfdmock, stand_in_sdk
+from support.mocks import build_kfdmock, on_machine, stand_in_sdk
 from support.server import Server
 from support.wheels import publish
 
@@ -47,3 +47,23 @@ def podman():
         yield engine
         engine("rmi", "--all", "--force")
         subprocess.run(["umount", f"{home}/store/overlay"], capture_output=True)
+
+
+EMPTY_REGISTRY = 'name = "Empty"\nuuid = "11111111-2222-4333-8444-555555555555"\n[packages]\n'
+
+
+@pytest.fixture
+def julia(rocstrap, tmp_path):
+    # Without a registry, Pkg would go and clone one.
+    write(tmp_path, {"depot/registries/Empty/Registry.toml": EMPTY_REGISTRY})
+
+    def run(script, *arguments, root=None, project="project", **variables):
+        env = {**rocstrap.env, "JULIA_DEPOT_PATH": f"{tmp_path}/depot:", "JULIA_PKG_SERVER": "", **variables}
+        words = [CACHE / "julia/bin/julia", "--startup-file=no", f"--project={project}", "-e", script, *arguments]
+        done = subprocess.run(
+            [*(on_machine(root) if root else []), *words], env=env, cwd=tmp_path, text=True, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.split()
+
+    return run

@@ -205,3 +205,15 @@ def test_the_published_wheels_pass_the_audit(rocstrap, amd_environments):
         "libamd_smi.so.26"
         in rocstrap("wheels", "--audit", real_wheel("jax_rocm7_pjrt"), status=1, **amd_environments["10.1.0"]).stdout
     )
+
+
+def test_selftest_does_not_pass_kernels_that_never_ran(amd, root):
+    amd.prefix = on_machine(machine(root, "gfx942"))
+    checks = {
+        check["name"]: check["problem"] for check in amd.json("selftest", status=1, HIPMOCK_GPUS="gfx942")["checks"]
+    }
+    assert checks["a client"] is None
+    assert all(
+        "and should be" in checks[name]
+        for name in ("device maths on device 0", "a file compiled for gfx942 without the GPU")
+    )

@@ -5,30 +5,10 @@ import subprocess
 import jax
 import mlp
 import numpy as np
-import pytest
-from support import BUILD, CACHE, ROOT, write
+from support import BUILD, ROOT, write
 from support.machines import machine, staged_capture
-from support.mocks import CONDA_ROCM, on_machine
+from support.mocks import CONDA_ROCM
 from support.wheels import publish, release, wheel
-
-EMPTY_REGISTRY = 'name = "Empty"\nuuid = "11111111-2222-4333-8444-555555555555"\n[packages]\n'
-
-
-@pytest.fixture
-def julia(rocstrap, tmp_path):
-    # Without a registry, Pkg would go and clone one.
-    write(tmp_path, {"depot/registries/Empty/Registry.toml": EMPTY_REGISTRY})
-
-    def run(script, *arguments, root=None, project="project", **variables):
-        env = {**rocstrap.env, "JULIA_DEPOT_PATH": f"{tmp_path}/depot:", "JULIA_PKG_SERVER": "", **variables}
-        words = [CACHE / "julia/bin/julia", "--startup-file=no", f"--project={project}", "-e", script, *arguments]
-        done = subprocess.run(
-            [*(on_machine(root) if root else []), *words], env=env, cwd=tmp_path, text=True, capture_output=True
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout.split()
-
-    return run
 
 
 def test_pkg_picks_downloads_and_accepts_the_artifact(rocstrap, julia, server, tmp_path):
@@ -144,3 +124,13 @@ def test_the_binding(julia, server, cpu_plugin, root):
     printed = julia(script, *arguments, project=ROOT / "bindings/julia", ROCSTRAP_LIBRARY=str(BUILD / "librocstrap.so"))
     loss, gradient, *_ = jax.tree.leaves(mlp.loss_and_gradients(*mlp.inputs()))
     np.testing.assert_allclose(np.array(printed, float), [loss, *np.ravel(gradient)], atol=1e-6)
+
+
+def test_ctrl_c_stops_an_install(julia, server):
+    server.latency = 30
+    script = """include(ARGS[1]); Base.exit_on_sigint(false); run(`sh -c "sleep 8; kill -INT $(getpid())"`, wait=false)
+        try Rocstrap.install(gfx=("gfx942", "gfx90a"), index_url=ARGS[2]) catch error println(typeof(error)) end"""
+    printed = julia(
+        script, ROOT / "bindings/julia/src/Rocstrap.jl", server.url, ROCSTRAP_LIBRARY=BUILD / "librocstrap.so"
+    )
+    assert printed == ["InterruptException"] and len(server.requests) == 1

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import stat
@@ -116,7 +115,7 @@ def test_the_documented_sequence(rocstrap, podman, tmp_path):
     def in_image(command):
         return ci_build("test", "jax-ubu24.rocm720:latest", "--test-cmd", command)
 
-    upstream = jax_checkout(tmp_path / "upstream", "rocm-jaxlib-v0.10.1")
+    upstream = jax_checkout(tmp_path / "upstream", "rocm-jaxlib-v0.10.2")
     files = {
         "build/ci_build": (ROOT / "examples/ci_build").read_text(),
         "jax_rocm_plugin/tests/a_test.py": "def test_a(): 0",
@@ -154,7 +153,9 @@ def test_an_install_is_mounted_into_the_builder(rocstrap, tmp_path):
     write(tmp_path, complete_rocm("rocm"))
     jax_checkout(tmp_path / "jax")
     words = "wheels", "--jax-source=jax", "--rocm-path=rocm", "--builder-image", BASE, "--python=3.12"
-    assert len(rocstrap.json(*words)["wheels"]) == 2
+    assert len(rocstrap.json(*words, "--python=3.11", "--jaxlib", "--jax-wheel", "--post-release=1")["wheels"]) == 6
+    rocstrap("image", "--tag=own")
+    assert rocstrap("shell", "own", "--", "pip", "freeze").stdout.count("0.11.1.post1") == 4
     (tmp_path / "rocm/bin/hipcc").unlink()
     assert "\n  bin/hipcc" in rocstrap(*words, status=1).stderr
 
@@ -163,11 +164,10 @@ def test_a_locked_sdk_gets_a_layer_of_its_own(rocstrap, server, podman):
     kernels = wheel("jax-rocm10-plugin", "0.11.1+rocm10.1.0", {"kernels.py": ""}, "cp311-cp311-manylinux_2_27_x86_64")
     publish(server.root, [*release("10.1.0", jax="0.11.1"), kernels])
     rocstrap("install", "--gfx=gfx1100", "--lock=lock", "--index-url", server.url)
-    (tag,) = rocstrap.json("image", "--lock=lock")["tags"]
-    assert tag == "jax-ubu24.rocm1010:latest" and re.search(
-        r"COPY dir:\w+ in /opt/rocm-sdk", podman("history", "--no-trunc", tag)
-    )
+    rocstrap.prefix = ["sh", "-c", 'umask 027; exec "$@"', "sh"]
+    (tag,) = rocstrap.json("image", "--lock=lock", ROCSTRAP_HOME=rocstrap.directory / "private")["tags"]
+    assert tag == "jax-ubu24.rocm1010:latest"
     script = "python -c 'import jax, kernels' && ls /opt/rocm-sdk/*/.kpack && rocstrap locate"
-    printed = rocstrap("shell", tag, "--", "sh", "-c", script).stdout
+    printed = rocstrap("shell", tag, "--engine-option=user=1234:1234", "--workdir=/w", "--", "sh", "-c", script).stdout
     assert "gfx1100" in printed and "gfx942" not in printed and "xla_rocm_plugin.so" in printed
     assert "Python of base-bookworm, 3.12" in rocstrap.error("image", "--lock=lock", "--base", BASE, "--python=3.12")

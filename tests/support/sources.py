@@ -33,15 +33,14 @@ if os.path.exists("broken"):
     sys.exit("ERROR: compiling failed")
 dist = pathlib.Path(options["--output_user_root"], "dist")
 dist.mkdir(parents=True, exist_ok=True)
-name, files = "jaxlib", {}
+name, files = args.wheels, {}
 abi = "cp" + args.python_version.replace(".", "")
-tag = f"{abi}-{abi}"
+tag = "py3-none" if name.endswith(("pjrt", "jax")) else f"{abi}-{abi}"
 if "rocm" in args.wheels:
-    major = pathlib.Path(options["ROCM_PATH"], ".info/version").read_text().split(".")[0].replace("6", "60")
+    major = pathlib.Path(options["ROCM_PATH"], ".info/version").read_text().split(".")[0]
     name = args.wheels.replace("-", "_").replace("rocm", "rocm" + major)
     member = f"jax_plugins/xla_rocm{major}/xla_rocm_plugin.so" if "pjrt" in name else f"{name}/_linalg.so"
     files[member] = pathlib.Path("plugin.so").read_bytes()
-    tag = "py3-none" if "pjrt" in name else tag
 version, tag = "0.11.1" + options["ML_WHEEL_VERSION_SUFFIX"], tag + "-manylinux_2_27_x86_64"
 info = f"{name}-{version}.dist-info"
 files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
@@ -70,7 +69,8 @@ def git(directory, *words):
 def jax_checkout(directory, branch="main"):
     files = {
         "build/build.py": BUILD_PY,
-        **dict.fromkeys(["build/rocm/rocm.bazelrc", "jaxlib/BUILD"], ""),
+        "build/rocm/rocm.bazelrc": "build:rocm_release_wheel --config=rocm_clang_hermetic",
+        "jaxlib/plugin_support.py": 'names = ["jax_rocm7_plugin", "jax_rocm60_plugin"]',
         **{f"build/requirements_lock_3_{minor}.txt": "" for minor in (11, 12, 13, "13_ft")},
         "jax/version.py": 'import os\n_version = "0.11.1"\n',
         "third_party/xla/revision.bzl": f'XLA_COMMIT = "{"a" * 40}"\n',

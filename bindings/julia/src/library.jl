@@ -73,6 +73,7 @@ function context(; settings...)
     handle = make((out, error) -> ccall(entry("context_new"), Cint, (Ref{P}, Ref{P}), out, error), "context")
     ccall(entry("context_listen"), Cvoid, (P, P, P), handle, @cfunction(notice, Cvoid, (P, Cint, Cstring)), C_NULL)
     for (name, value) in settings
+        value === nothing && continue
         check(error -> ccall(entry("context_set"), Cint, (P, Cstring, Cstring, Ref{P}), handle, dashed(name), value, error))
     end
     return handle

@@ -21,6 +21,16 @@ function gpus(; settings...)
                               for index in 1:amount("gpus_count", scan)]
 end
 
+"Lets Ctrl-C in, but only here, since an exception must not unwind through C."
+function interrupted(::P, ::UInt64, ::UInt64)
+    try
+        reenable_sigint(yield)
+        return Cint(0)
+    catch
+        return Cint(1)
+    end
+end
+
 """
     install(; gfx="gfx942", plugin_only=true, ...)
 
@@ -29,12 +39,18 @@ Takes the flags of `rocstrap install`, and gives the current environment's id; `
 function install(words::AbstractString...; flags...)
     arguments = String[words...]
     for (name, value) in flags
-        value === false && continue
-        push!(arguments, "--$(dashed(name))" * (value === true ? "" : "=$(value isa AbstractVector ? join(value, ',') : value)"))
+        (value === false || value === nothing) && continue
+        push!(arguments, "--$(dashed(name))" * (value === true ? "" : "=$(value isa Union{AbstractVector,Tuple} ? join(value, ',') : value)"))
     end
-    handle = context()
-    check(error -> ccall(entry("install"), Cint, (P, Ptr{Cstring}, Csize_t, P, P, Ref{P}),
-                         handle, arguments, length(arguments), C_NULL, C_NULL, error))
+    handle, callback = context(), @cfunction(interrupted, Cint, (P, UInt64, UInt64))
+    try
+        disable_sigint() do
+            check(error -> ccall(entry("install"), Cint, (P, Ptr{Cstring}, Csize_t, P, P, Ref{P}),
+                                 handle, arguments, length(arguments), callback, C_NULL, error))
+        end
+    catch error
+        error isa RocstrapError && error.code == "cancelled" ? throw(InterruptException()) : rethrow()
+    end
     return "--dry-run" in arguments ? nothing : text("runtime_environment", derive("runtime", "runtime_select", handle))
 end
 

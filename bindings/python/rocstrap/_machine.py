@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 
 from ._library import Handle, StrPath, call, context, get, make
@@ -52,33 +53,38 @@ def gpus(*, sysroot: StrPath | None = None) -> list[Gpu]:
 
 
 def install(
-    *words: str, progress: Callable[[int, int], object] | None = None, **flags: StrPath | bool | Sequence[str] | None
+    *words: str, progress: Callable[[int, int], object] | None = None, **flags: StrPath | float | Sequence[str] | None
 ) -> str | None:
     """Takes the flags of `rocstrap install`, as in install(gfx="gfx942", plugin_only=True), and gives the current
-    environment's id; None after a dry run. `progress` gets bytes done and bytes in all."""
+    environment's id; None after a dry run. `progress` gets bytes done and bytes in all, on another thread."""
     arguments = list(words)
     for name, value in flags.items():
         flag = "--" + name.replace("_", "-")
-        if isinstance(value, str | os.PathLike):
-            arguments.append(f"{flag}={os.fspath(value)}")
-        elif value:
-            arguments.append(flag if value is True else f"{flag}={','.join(value)}")
+        if isinstance(value, bool | None):
+            arguments += [flag] if value else []
+        else:
+            items = [value] if isinstance(value, str | os.PathLike | int | float) else value
+            arguments.append(f"{flag}={','.join(map(str, items))}")
     raised: list[BaseException] = []
 
     def report(_: int, done: int, total: int) -> bool:
         try:
-            if progress:
+            if progress and total:
                 progress(done, total)
         except BaseException as error:  # It cannot pass through C, so it cancels and is raised afterwards.
             raised.append(error)
         return bool(raised)
 
     handle, array = context(), (ctypes.c_char_p * len(arguments))(*map(os.fsencode, arguments))
-    try:
-        call("install", handle, array, len(arguments), _Progress(report), None)
-    finally:
-        if raised:
-            raise raised[0]
+    # Ctrl-C is raised in the main thread, where it could land on entry to report() and be lost.
+    with ThreadPoolExecutor(1) as worker:
+        outcome = worker.submit(call, "install", handle, array, len(arguments), _Progress(report), None)
+        try:
+            outcome.result()
+        except BaseException as error:
+            raised.append(error)
+    if raised:
+        raise raised[0]
     if "--dry-run" in arguments:
         return None
     runtime = make("runtime", "runtime_select", handle)

@@ -1,0 +1,79 @@
+"""The manual's commands. Those with output run and must print it; the others must at least parse."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, real_wheel, write
+from support.wheels import publish, release
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def pattern_of(shown):
+    """ "..." stands for any text. The spacing of columns does not count."""
+    return ".*".join(r"\s*".join(map(re.escape, part.split())) for part in shown.split("..."))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.stem)
+def test_sessions_print_what_is_shown(rocstrap, server, tmp_path, page):
+    publish(server.root, [*release("10.1.0"), real_wheel("xla_cpu_pjrt")])
+    rocstrap.configure(f"channel.stable={server.url}\n")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    path = f"{rocstrap.program.parent}:{Path(sys.executable).parent}:/usr/bin:/bin"
+    options = {"env": {**rocstrap.env, "PATH": path, "PIP_INDEX_URL": server.url}, "cwd": tmp_path, "text": True}
+    for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks(page, "console")), re.M):
+        done = subprocess.run(["bash", "-c", command], capture_output=True, **options)
+        assert done.returncode == ("crashed" in shown), done.stderr
+        assert re.fullmatch(rf"\s*{pattern_of(shown)}\s*", done.stdout, re.S), f"{command}\n{done.stdout}"
+    if blocks(page, "python"):
+        rocstrap("install", "--backend=cpu", "--no-sync", "--python-index", server.url)
+        options["env"]["PYTHONPATH"] = ROOT / "bindings/python"
+        subprocess.run([sys.executable, "-c", "".join(blocks(page, "python"))], check=True, **options)
+    shutil.rmtree(rocstrap.home, ignore_errors=True)
+
+
+def test_the_commands_for_an_existing_rocm(rocstrap, tmp_path):
+    write(tmp_path, {"train.py": "import os; print(os.environ['ROCM_PATH'])", "bin/python": f"-> {sys.executable}"})
+    env = {**rocstrap.env, "PATH": f"{rocstrap.program.parent}:{tmp_path}/bin:/usr/bin:/bin"}
+    subprocess.run(["bash", "-ec", blocks(ROOT / "docs/existing-rocm.md", "sh")[0]], env=env, cwd=tmp_path, check=True)
+    assert (tmp_path / "rocm/amdgcn/bitcode").exists()
+
+
+def test_every_command_line_parses(rocstrap):
+    text = "\n".join(page.read_text() for page in PAGES)
+    lines = re.findall(r"^(?:srun |\$ )?rocstrap ([a-z].*)|`rocstrap ([a-z][^`]*)`", text, re.M)
+    assert len(lines) > 40
+    for line in map("".join, lines):
+        command, *words = shlex.split(line, comments=True)
+        assert "Usage: rocstrap" in rocstrap(command, "--help", *words).stdout
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_finding_is_in_the_manual():
+    source = "".join(path.read_text() for path in (ROOT / "src/doctor").glob("*.c"))
+    ids = set(
+        re.findall(
+            r'ROCSTRAP_(?:ERROR|WARNING|NOTE),\s+"([a-z-]+)"|"([a-z-]+)",\s+ROCSTRAP_(?:ERROR|WARNING|NOTE)\b', source
+        )
+    )
+    manual = (ROOT / "docs/troubleshooting.md").read_text()
+    assert len(ids) > 25 and [name for name in map("".join, ids) if f"`{name}`" not in manual] == []
