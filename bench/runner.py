@@ -6,6 +6,7 @@
 import random
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from _timing import head, medians, row, run
@@ -37,9 +38,12 @@ def compare(directory, seed):
     ours = [rocstrap.program, "test", "--python", sys.executable, "--report-dir", directory / "out"]
     ours += ["--sysroot", machine(directory / "root", *["gfx942"] * GPUS), "--"]
     xdist = [sys.executable, "-m", "pytest", "-p", "xdist", f"-n{GPUS}", directory / "suite"]
-    (start_up,) = medians(3, lambda: run([*ours, directory / "instant"], env))
     ideal = max(sum(map(sum, modules)) / GPUS, *map(max, modules))
-    first, second = (run([*ours, directory / "suite"], env) for _ in range(2))
+    # Once each, so that no contender pays for compiling the modules.
+    for words in ([*ours, directory / "instant"], [*xdist[:-2], "--collect-only", directory / "suite"]):
+        run(words, env)
+    first = run([*ours, directory / "suite"], env)
+    second, start_up = medians(1, *(partial(run, [*ours, directory / name], env) for name in ("suite", "instant")))
     load, stealing = run(xdist, env), run([*xdist, "--dist=worksteal"], env)
     times = (f"{seconds:.1f} s" for seconds in (ideal, start_up, load, stealing, first, second))
     row(seed, sum(map(len, modules)), *times, f"{load / first:.2f}x", f"{second / (ideal + start_up) - 1:+.1%}")

@@ -29,7 +29,9 @@ def bundle_libraries(toolchain: Path, tree: Path) -> set[Path]:
     patchelf, bundled = toolchain / "bin/patchelf", tree / "lib/rocstrap"
     bundled.mkdir()
     programs = [tree / "bin/rocstrap", tree / "libexec/rocstrap/rocstrap-helper"]
-    pending, taken = list(programs), set()
+    # The plugin needs it, and a bare system lacks it.
+    runtime = toolchain / "lib/libstdc++.so.6"
+    pending, taken = [*programs, Path(shutil.copy(runtime, bundled))], {runtime.resolve()}
     for path in pending:
         for name in output(patchelf, "--print-needed", path).split():
             if (toolchain / "lib" / name).exists() and not (bundled / name).exists():

@@ -72,3 +72,10 @@ int companion_inert_library(const rocstrap_context *ctx, struct pool *pool, cons
 {
 	return find_near_helper(ctx, pool, "librocstrap-inert.so", ".", path, err);
 }
+
+const char *companion_bundled_library(const rocstrap_context *ctx, struct pool *pool, const char *name)
+{
+	const char *path;
+
+	return find_near_helper(ctx, pool, name, "../../lib/rocstrap", &path, NULL) == 0 ? path : NULL;
+}

@@ -1,5 +1,7 @@
 #include "base/context.h"
 
+#include "base/file.h"
+
 #include "build.h"
 
 #include <unistd.h>
@@ -67,6 +69,7 @@ static int set_sysroot(rocstrap_context *ctx, const char *path, rocstrap_error *
 
 int rocstrap_context_set(rocstrap_context *ctx, const char *name, const char *value, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	struct pool *pool = &ctx->pool;
 
 	if (value && !*value)
@@ -156,4 +159,12 @@ void context_add_flags(const rocstrap_context *ctx, struct pool *pool, string_li
 		list_addf(pool, argv, "--rocm-path=%s", ctx->rocm_path);
 	if (ctx->plugin)
 		list_addf(pool, argv, "--plugin=%s", ctx->plugin);
+}
+
+int context_scratch(const rocstrap_context *ctx, struct pool *pool, const char **directory, rocstrap_error **err)
+{
+	const char *base = context_variable(ctx, "TMPDIR");
+
+	return directory_make_unique(pool, path_absolute(pool, path_join(pool, base ? base : "/tmp", "rocstrap")),
+				     directory, err);
 }

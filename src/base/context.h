@@ -19,6 +19,8 @@ const char *context_variable(const rocstrap_context *ctx, const char *name);
 int context_copy(const rocstrap_context *ctx, rocstrap_context **out, rocstrap_error **err);
 /* Appends the flags that give a child of ours the same choice of ROCm and plugin. */
 void context_add_flags(const rocstrap_context *ctx, struct pool *pool, string_list *argv);
+/* A new directory below $TMPDIR, for the caller to remove. */
+int context_scratch(const rocstrap_context *ctx, struct pool *pool, const char **directory, rocstrap_error **err);
 void context_notify(const rocstrap_context *ctx, int severity, const char *format, ...) PRINTF(3);
 
 static inline struct fs context_fs(const rocstrap_context *ctx, struct pool *pool)

@@ -9,12 +9,29 @@ struct pool_block {
 	max_align_t data[];
 };
 
+/* Only ever compared within one call, so callers may move between threads. */
+static _Thread_local unsigned long failures;
+
+struct pool_watch pool_watch_start(rocstrap_error **err)
+{
+	return (struct pool_watch){ err, failures };
+}
+
+void pool_watch_end(const struct pool_watch *watch)
+{
+	if (failures == watch->failures || !watch->err || !*watch->err)
+		return;
+	error_clear(watch->err);
+	error_store_no_memory(watch->err);
+}
+
 void *pool_alloc(struct pool *pool, size_t size)
 {
 	struct pool_block *block = pool->failed || size > SIZE_MAX / 2 ? NULL : calloc(1, sizeof *block + size);
 
 	if (!block) {
 		pool->failed = true;
+		failures++;
 		return NULL;
 	}
 	block->next = pool->blocks;

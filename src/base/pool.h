@@ -35,6 +35,21 @@ static inline int pool_check(const struct pool *pool, rocstrap_error **err)
 	return pool->failed ? error_no_memory(err) : 0;
 }
 
+/* Starts each public call. What goes wrong after a pool has failed follows from its empty strings, so such an error
+ * is replaced by the true one as the call returns. */
+#define WATCH_MEMORY(err) \
+	__attribute__((cleanup(pool_watch_end), unused)) struct pool_watch watch_ = pool_watch_start(err)
+
+#define MEMORY_RAN_OUT() (pool_watch_start(NULL).failures != watch_.failures)
+
+struct pool_watch {
+	rocstrap_error **err;
+	unsigned long failures;
+};
+
+struct pool_watch pool_watch_start(rocstrap_error **err);
+void pool_watch_end(const struct pool_watch *watch);
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* A zeroed element follows the last one, so an array of strings serves as an argument vector. */

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 bool text_equal(const char *a, const char *b)
 {
@@ -175,112 +174,6 @@ uint64_t text_hash(const void *data, size_t size)
 	return hash;
 }
 
-void list_add(struct pool *pool, string_list *list, const char *text)
-{
-	ARRAY_ADD(pool, list, text);
-}
-
-void list_addf(struct pool *pool, string_list *list, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	list_add(pool, list, pool_vprintf(pool, format, args));
-	va_end(args);
-}
-
-void list_add_new(struct pool *pool, string_list *list, const char *text)
-{
-	if (text && !list_has(list, text))
-		list_add(pool, list, text);
-}
-
-void list_extend(struct pool *pool, string_list *list, string_list more)
-{
-	FOR_EACH(text, more)
-		list_add(pool, list, *text);
-}
-
-bool list_has(const string_list *list, const char *text)
-{
-	FOR_EACH(item, *list)
-		if (text_equal(*item, text))
-			return true;
-	return false;
-}
-
-const char *list_join(struct pool *pool, const string_list *list, const char *separator)
-{
-	size_t size = 1;
-	char *joined, *end;
-
-	FOR_EACH(item, *list)
-		size += strlen(*item) + strlen(separator);
-	end = joined = pool_alloc(pool, size);
-	if (!joined)
-		return "";
-	FOR_EACH(item, *list)
-		end = stpcpy(item == list->items ? end : stpcpy(end, separator), *item);
-	return joined;
-}
-
-static int compare_naturally(const void *a, const void *b)
-{
-	return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-void list_sort(string_list *list)
-{
-	ARRAY_SORT(list, compare_naturally);
-}
-
-const char *path_join(struct pool *pool, const char *directory, const char *name)
-{
-	char *path = *name ? pool_alloc(pool, strlen(directory) + strlen(name) + 2) : NULL;
-
-	if (!path)
-		return *name ? "" : directory;
-	stpcpy(stpcpy(stpcpy(path, directory), text_ends_with(directory, "/") ? "" : "/"), name);
-	return path;
-}
-
-const char *path_parent(struct pool *pool, const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	if (!slash)
-		return *path ? "." : "";
-	return slash == path ? "/" : pool_strndup(pool, path, slash - path);
-}
-
-const char *path_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-const char *path_absolute(struct pool *pool, const char *path)
-{
-	string_list parts, kept = { 0 };
-	char here[PATH_MAX];
-
-	if (*path != '/' && getcwd(here, sizeof here))
-		path = path_join(pool, here, path);
-	parts = text_split(pool, path, "/");
-	FOR_EACH(part, parts)
-		if (!text_equal(*part, "."))
-			list_add(pool, &kept, *part);
-	return pool_printf(pool, "%s%s", *path == '/' ? "/" : "./", list_join(pool, &kept, "/"));
-}
-
-bool path_within(const char *path, const char *directory)
-{
-	const char *rest = text_after(path, directory);
-
-	return rest && (!*rest || *rest == '/' || text_ends_with(directory, "/"));
-}
-
 const char *text_redact(struct pool *pool, const char *text)
 {
 	string_list pieces = { 0 };
@@ -307,4 +200,10 @@ const char *text_command(struct pool *pool, const string_list *words)
 	FOR_EACH(word, *words)
 		list_add(pool, &quoted, text_quote(pool, *word));
 	return list_join(pool, &quoted, " ");
+}
+
+const char *text_as_flag(struct pool *pool, const char *option)
+{
+	option = text_trim(pool, option);
+	return *option == '-' ? option : pool_printf(pool, "--%s", option);
 }

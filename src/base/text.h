@@ -31,6 +31,8 @@ const char *text_size(struct pool *pool, uint64_t bytes);
 const char *text_quote(struct pool *pool, const char *text);
 /* The words as one line for such a shell. */
 const char *text_command(struct pool *pool, const string_list *words);
+/* Another program's option, whose dashes may have been left out. */
+const char *text_as_flag(struct pool *pool, const char *option);
 /* Without the logins of any URLs in it. */
 const char *text_redact(struct pool *pool, const char *text);
 /* What follows a UTF-8 byte-order mark, if there is one. */

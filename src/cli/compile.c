@@ -115,8 +115,7 @@ static int compile_elsewhere(struct cli *cli, const struct job *job, target_list
 
 static int run(struct cli *cli, rocstrap_error **err)
 {
-	const char *base = context_variable(cli->ctx, "TMPDIR"),
-		   *input = fs_realpath(HOST_FS(cli->pool), cli->operands.items[0]);
+	const char *input = fs_realpath(HOST_FS(cli->pool), cli->operands.items[0]);
 	AUTO_PROGRAM(program);
 	struct job job = { .program = &program, .output = cli_flag(cli, "output") };
 	target_list targets = { 0 };
@@ -136,9 +135,7 @@ static int run(struct cli *cli, rocstrap_error **err)
 	/* This is the only way to get at the code objects: the serialised program compresses them. */
 	setenv("TF_ROCM_KEEP_XLA_TEMPFILES", "1", 1);
 	if (rocstrap_context_setenv(cli->ctx, "TF_ROCM_KEEP_XLA_TEMPFILES", "1", err) < 0 ||
-	    directory_make_unique(
-		    cli->pool, path_absolute(cli->pool, path_join(cli->pool, base ? base : "/tmp", "rocstrap-compile")),
-		    &job.scratch, err) < 0)
+	    context_scratch(cli->ctx, cli->pool, &job.scratch, err) < 0)
 		return -1;
 	result = targets.count ? compile_elsewhere(cli, &job, &targets, err)
 			       : isolate_with_client(cli, compile_here, &job, err);

@@ -88,8 +88,7 @@ static const char *run_file(const struct selftest *test, const char *file, const
 	json_t *outputs = json_object_get(answer, "outputs"), *output;
 	size_t index;
 
-	json_array_foreach(outputs, index, output)
-	{
+	json_array_foreach(outputs, index, output) {
 		double value = json_number_value(json_object_get(output, "values"));
 
 		if (!(fabs(value - expected) <= TOLERANCE * expected))
@@ -205,8 +204,7 @@ static int check_all(struct selftest *test, rocstrap_error **err)
 
 static int run(struct cli *cli, rocstrap_error **err)
 {
-	const char *path = cli_flag_or(cli, "output", "rocstrap-report.md"),
-		   *temporary = context_variable(cli->ctx, "TMPDIR"), *report;
+	const char *path = cli_flag_or(cli, "output", "rocstrap-report.md"), *report;
 	json_auto_t *checks = json_array();
 	struct selftest test = { .cli = cli, .seconds = 600, .checks = checks };
 	AUTO_FINDINGS *findings = NULL;
@@ -215,8 +213,7 @@ static int run(struct cli *cli, rocstrap_error **err)
 	if (cli_number(cli, "timeout", 1, 86400, &test.seconds, err) < 0 ||
 	    companion_command(cli->ctx, cli->pool, &test.command, err) < 0 ||
 	    rocstrap_context_setenv(cli->ctx, "XLA_PYTHON_CLIENT_PREALLOCATE", "false", err) < 0 ||
-	    directory_make_unique(cli->pool, path_join(cli->pool, temporary ? temporary : "/tmp", "rocstrap"),
-				  &test.directory, err) < 0)
+	    context_scratch(cli->ctx, cli->pool, &test.directory, err) < 0)
 		return -1;
 	outcome = check_all(&test, err);
 	directory_remove(test.directory, NULL);

@@ -100,7 +100,7 @@ static int read_slurm_flags(const struct cli *cli, struct test_options *options,
 		const char *option = text_trim(cli->pool, flag->value);
 
 		if (text_equal(flag->key, "sbatch"))
-			list_addf(cli->pool, &options->sbatch, "%s%s", *option == '-' ? "" : "--", option);
+			list_add(cli->pool, &options->sbatch, text_as_flag(cli->pool, option));
 		else if (text_matches(flag->key, FOR_SBATCH))
 			list_addf(cli->pool, &options->sbatch, "--%s=%s", flag->key, option);
 	}

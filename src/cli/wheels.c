@@ -56,7 +56,7 @@ static int run(struct cli *cli, rocstrap_error **err)
 	if (cli->operands.count)
 		return audit_only(cli, &request, err);
 	FOR_EACH(option, build.bazel_options)
-		*option = pool_printf(cli->pool, "%s%s", **option == '-' ? "" : "--", *option);
+		*option = text_as_flag(cli->pool, *option);
 	if (build_wheels(&build, err) < 0)
 		return -1;
 	FOR_EACH(wheel, build.wheels) {

@@ -61,8 +61,8 @@ static void note_cpu_backend(struct exam *exam)
 
 int rocstrap_doctor(rocstrap_context *ctx, int probe_seconds, rocstrap_findings **out, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_FINDINGS *findings = calloc(1, sizeof *findings);
-	const rocstrap_gpu *gpu;
 	struct exam exam;
 
 	*out = NULL;
@@ -74,8 +74,7 @@ int rocstrap_doctor(rocstrap_context *ctx, int probe_seconds, rocstrap_findings 
 	if (rocstrap_gpus_scan(ctx, &findings->gpus, err) < 0 || choose_runtime(&exam, err) < 0)
 		return -1;
 	exam.gpus = findings->gpus;
-	for (int index = 0; (gpu = gpus_by_hip_index(exam.gpus, index)); index++)
-		ARRAY_ADD(exam.pool, &exam.visible, gpu);
+	exam.visible = gpus_visible(exam.pool, exam.gpus);
 	if (exam.runtime && exam.runtime->cpu) {
 		note_cpu_backend(&exam);
 		check_libraries(&exam);
@@ -86,8 +85,9 @@ int rocstrap_doctor(rocstrap_context *ctx, int probe_seconds, rocstrap_findings 
 	}
 	if (probe_seconds > 0 && exam.runtime && exam.runtime->plugin && !ctx->sysroot)
 		check_by_probe(&exam, probe_seconds);
-	if (pool_check(exam.pool, err) < 0)
-		return -1;
+	/* Its checks turn errors into findings, and running out of memory is none. */
+	if (MEMORY_RAN_OUT())
+		return error_no_memory(err);
 	*out = findings;
 	findings = NULL;
 	return 0;

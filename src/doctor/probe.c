@@ -100,15 +100,14 @@ static void judge(struct exam *exam, const struct child *child, const struct rep
 
 void check_by_probe(struct exam *exam, int seconds)
 {
-	const char *base = context_variable(exam->ctx, "TMPDIR"), *scratch;
+	const char *scratch;
 	struct report_reader reader = { .deadline = clock_seconds() + seconds };
 	AUTO_ERROR *error = NULL;
 	AUTO_CHILD(child);
 
 	if (has_error(exam, "library-*|rocm-missing|client-variable"))
 		return;
-	if (directory_make_unique(exam->pool, path_join(exam->pool, base ? base : "/tmp", "rocstrap-probe"), &scratch,
-				  &error) < 0) {
+	if (context_scratch(exam->ctx, exam->pool, &scratch, &error) < 0) {
 		exam_report(exam, "tmpdir-unwritable", ROCSTRAP_ERROR, "Set TMPDIR to a directory that you can write.",
 			    "compiling needs a temporary directory: %s", rocstrap_error_message(error));
 		return;

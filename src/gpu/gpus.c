@@ -54,6 +54,7 @@ static void describe_targets(rocstrap_gpus *gpus)
 
 int rocstrap_gpus_scan(rocstrap_context *ctx, rocstrap_gpus **out, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_GPUS *gpus = calloc(1, sizeof *gpus);
 	struct fs fs;
 

@@ -14,7 +14,7 @@ enum {
 	TAIL_SIZE = 128 << 10,
 };
 
-bool built_for_from_metadata(struct pool *pool, const char *metadata, struct version *rocm)
+static bool built_for_from_metadata(struct pool *pool, const char *metadata, struct version *rocm)
 {
 	const char *line = strcasestr(metadata, "\nSummary:"), *mark;
 

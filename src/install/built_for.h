@@ -7,5 +7,3 @@
 /* From the version's suffix, or else the Summary line of its metadata, of which only the end of the wheel is fetched.
  * Sets the wheel's built_for fields, and does nothing the second time. */
 int built_for_read(struct http *http, struct wheel *plugin, rocstrap_error **err);
-/* Reads "(ROCm:10.1.0)" or "(ROCm: Legacy ROCm 7.2.0)" in a METADATA file. */
-bool built_for_from_metadata(struct pool *pool, const char *metadata, struct version *rocm);

@@ -107,6 +107,9 @@ static int unpack_item(struct item *item, const char *staged, uint64_t *unpacked
 	if (spool_wait_size(&item->spool, &size, err) < 0 ||
 	    job_reserve(job, item->local || item->resumed ? 0 : size, err) < 0)
 		return -1;
+	/* Blocks that exist take writes much faster. */
+	if (!item->local)
+		fallocate(item->spool.fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
 	return (item->wheel->tarball ? unpack_tarball : unpack_wheel)(job, &item->spool, staged, unpacked, err);
 }
 

@@ -239,12 +239,8 @@ int request_complete(struct request *request, rocstrap_error **err)
 
 int request_scratch(struct request *request, const char **directory, rocstrap_error **err)
 {
-	const char *base = context_variable(request->ctx, "TMPDIR");
-
 	*directory = request->scratch;
-	if (!*directory &&
-	    directory_make_unique(request->pool, path_join(request->pool, base ? base : "/tmp", "rocstrap"), directory,
-				  err) < 0)
+	if (!*directory && context_scratch(request->ctx, request->pool, directory, err) < 0)
 		return -1;
 	request->scratch = *directory;
 	return 0;

@@ -145,9 +145,6 @@ int spool_set_size(struct spool *spool, uint64_t size, const char *validator, ro
 	snprintf(header.validator, sizeof header.validator, "%s", validator);
 	if (file_write_at(spool->state_fd, &header, sizeof header, 0) < 0)
 		return error_from_errno(err, errno, "cannot save the download");
-	/* Blocks that exist take writes much faster. A disk that is too small is reported by the check of free space.
-	 */
-	fallocate(spool->fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
 	pthread_mutex_lock(&spool->mutex);
 	memcpy(spool->validator, header.validator, sizeof header.validator);
 	spool->size = size;

@@ -34,6 +34,7 @@ static int check_size(const rocstrap_shape *shape, size_t size, rocstrap_error *
 int rocstrap_buffer_upload(rocstrap_client *client, size_t device, int type, const int64_t *dims, size_t rank,
 			   const void *data, size_t size, rocstrap_buffer **out, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	PJRT_ARGS(pjrt_upload, args);
 	rocstrap_shape shape;
 
@@ -63,6 +64,7 @@ int rocstrap_buffer_upload(rocstrap_client *client, size_t device, int type, con
 
 int rocstrap_buffer_download(const rocstrap_buffer *buffer, void *data, size_t size, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	const struct pjrt_api *api = buffer->client->api;
 	PJRT_ARGS(pjrt_download, args);
 	PJRT_ARGS(pjrt_layout, layout);

@@ -74,6 +74,7 @@ static int describe(rocstrap_client *client, rocstrap_error **err)
 int rocstrap_client_create(const rocstrap_plugin *plugin, const rocstrap_values *options, rocstrap_client **out,
 			   rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_CLIENT *client = calloc(1, sizeof *client);
 	PJRT_ARGS(pjrt_client_create, args);
 	AUTO_VALUES(all);

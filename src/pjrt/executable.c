@@ -51,6 +51,7 @@ static int hand_over(rocstrap_executable **executable, void *loaded, rocstrap_ex
 int rocstrap_compile(rocstrap_client *client, const void *program, size_t size, const rocstrap_values *options,
 		     rocstrap_executable **out, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_EXECUTABLE *executable = make_executable(client);
 	PJRT_ARGS(pjrt_client_compile, args);
 	struct compilation compilation;
@@ -73,6 +74,7 @@ int rocstrap_compile(rocstrap_client *client, const void *program, size_t size, 
 int rocstrap_executable_serialize(const rocstrap_executable *executable, void **data, size_t *size,
 				  rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	const rocstrap_client *client = executable->client;
 	struct compiled_file file;
 	AUTO_POOL(pool);
@@ -102,6 +104,7 @@ static int compile_again(rocstrap_client *client, const struct compiled_file *fi
 int rocstrap_executable_load(rocstrap_client *client, const void *data, size_t size, rocstrap_executable **out,
 			     rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_EXECUTABLE *executable = make_executable(client);
 	PJRT_ARGS(pjrt_deserialize, args);
 	const struct compiled_code *code;

@@ -64,6 +64,7 @@ static int adopt_outputs(const rocstrap_executable *executable, void **handles, 
 int rocstrap_execute_async(rocstrap_executable *executable, rocstrap_buffer *const *inputs, size_t input_count,
 			   rocstrap_buffer **outputs, size_t output_count, rocstrap_event **done, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	size_t replicas = executable->replicas;
 	PJRT_ARGS(pjrt_execute_options, options);
 	PJRT_ARGS(pjrt_execute, args);

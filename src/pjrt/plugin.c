@@ -57,6 +57,7 @@ int plugin_load_with(const rocstrap_runtime *runtime, const rocstrap_rocm *rocm,
 
 int rocstrap_plugin_load(const rocstrap_runtime *runtime, rocstrap_plugin **out, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_POOL(pool);
 	const rocstrap_rocm *rocm = runtime->cpu ? NULL : runtime_rocm(runtime, pool);
 

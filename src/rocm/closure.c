@@ -1,5 +1,7 @@
 #include "rocm/closure.h"
 
+#include "base/companion.h"
+
 #include "build.h"
 
 enum {
@@ -42,7 +44,7 @@ string_list closure_run_path(struct pool *pool, const struct elf_file *elf, cons
 
 void closure_start(struct closure *closure, const rocstrap_context *ctx, struct pool *pool, const rocstrap_rocm *rocm)
 {
-	*closure = (struct closure){ .fs = context_fs(ctx, pool), .rocm = rocm };
+	*closure = (struct closure){ .ctx = ctx, .fs = context_fs(ctx, pool), .rocm = rocm };
 	if (rocm)
 		closure->fs.sysroot = rocm->sysroot;
 	closure->library_path = split_path(pool, context_getenv(ctx, "LD_LIBRARY_PATH"), ":;", "$ORIGIN");
@@ -156,6 +158,14 @@ static void search_library(struct search *search)
 		search_as_loader(search);
 	if (rocm)
 		try_directories(search, &rocm->library_directories, SOURCE_INSTALL);
+	/* A bare system has no C++ runtime. */
+	if (!search->found && !search->closure->fs.sysroot &&
+	    text_matches(search->name, "libstdc++.so.6|libgcc_s.so.1")) {
+		const char *bundled = companion_bundled_library(search->closure->ctx, pool, search->name);
+
+		if (bundled)
+			try_path(search, bundled, SOURCE_INSTALL);
+	}
 }
 
 static void resolve_needs(struct closure *closure, struct closure_object *object)

@@ -42,6 +42,7 @@ struct closure_problem {
 typedef ARRAY(struct closure_object *) closure_objects;
 
 struct closure {
+	const rocstrap_context *ctx;
 	struct fs fs;
 	const rocstrap_rocm *rocm;
 	string_list library_path;

@@ -10,6 +10,7 @@ struct rocstrap_rocms {
 
 int rocstrap_locate(rocstrap_context *ctx, rocstrap_rocms **out, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	rocstrap_rocms *rocms = calloc(1, sizeof *rocms);
 
 	*out = NULL;
@@ -86,6 +87,7 @@ const char *rocstrap_rocm_component_version(const rocstrap_rocm *rocm, const cha
 
 int rocstrap_rocm_view(rocstrap_context *ctx, const rocstrap_rocm *rocm, const char *directory, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	view_plan plan;
 	AUTO_POOL(pool);
 

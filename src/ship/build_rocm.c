@@ -161,10 +161,8 @@ int build_choose_rocm(struct build *build, rocstrap_error **err)
 	AUTO_ERROR *problem = NULL;
 
 	build->targets = request->targets;
-	if (!build->targets.count && bazel_machine_targets(steps->ctx, steps->pool, &build->targets, err) < 0)
+	if (bazel_default_targets(steps->ctx, steps->pool, &build->targets, err) < 0)
 		return -1;
-	if (!build->targets.count)
-		build->targets = text_split(steps->pool, BAZEL_UPSTREAM_TARGETS, ",");
 	if ((steps_setting(steps, "build-job", NULL) || steps_setting(steps, "build-number", NULL)) &&
 	    (!packaged || steps_switch(steps, "native")))
 		return error_set(err, USAGE, "Give its release with --rocm, and no other source of ROCm.",

@@ -8,7 +8,7 @@
 #define SYSTEM_PLACES \
 	"/|/bin*|/sbin*|/lib*|/usr|/usr/[bils]*|/etc*|/opt|/opt/rocm*|/opt/venv*|/var|/dev|/proc*|/sys*|*:*"
 
-const char *container_workdir(const struct steps *steps)
+static const char *container_workdir(const struct steps *steps)
 {
 	const char *here = path_absolute(steps->pool, ".");
 
@@ -39,7 +39,7 @@ int container_add_extras(const struct engine *engine, string_list *argv, rocstra
 		if (text_equal(setting->key, "setenv"))
 			list_addf(pool, argv, "--env=%s", setting->value);
 		if (text_equal(setting->key, "engine-option"))
-			list_addf(pool, argv, "%s%s", *setting->value == '-' ? "" : "--", setting->value);
+			list_add(pool, argv, text_as_flag(pool, setting->value));
 	}
 	return 0;
 }

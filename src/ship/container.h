@@ -11,8 +11,6 @@ struct container {
 	string_list command;        /* empty for a shell */
 };
 
-/* Where the working directory appears in the container. */
-const char *container_workdir(const struct steps *steps);
 /* What --volume, --setenv and --engine-option ask for. */
 int container_add_extras(const struct engine *engine, string_list *argv, rocstrap_error **err);
 /* The container's exit status ends up in steps->status. */

@@ -122,10 +122,8 @@ static int from_wheelhouse(struct image_build *build, rocstrap_error **err)
 	contents->targets = request->targets;
 	if (!contents->targets.count)
 		contents->targets = text_split(pool, contents->provenance.gfx, ",");
-	if (!contents->targets.count && bazel_machine_targets(request->ctx, pool, &contents->targets, err) < 0)
+	if (bazel_default_targets(request->ctx, pool, &contents->targets, err) < 0)
 		return -1;
-	if (!contents->targets.count)
-		contents->targets = text_split(pool, BAZEL_UPSTREAM_TARGETS, ",");
 	return 0;
 }
 

@@ -2,6 +2,8 @@
 
 #include "gpu/target.h"
 
+#define UPSTREAM_TARGETS "gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1101,gfx1200,gfx1201"
+
 /* Where clang finds the C and C++ libraries' headers: beside itself, as in conda, and in the system. */
 static const char *const toolchain_headers[] = {
 	"include/c++",
@@ -58,7 +60,7 @@ static string_list find_include_directories(struct pool *pool, const rocstrap_ro
 	return directories;
 }
 
-int bazel_machine_targets(rocstrap_context *ctx, struct pool *pool, string_list *targets, rocstrap_error **err)
+static int add_machine_targets(rocstrap_context *ctx, struct pool *pool, string_list *targets, rocstrap_error **err)
 {
 	AUTO_GPUS *gpus = NULL;
 
@@ -70,6 +72,15 @@ int bazel_machine_targets(rocstrap_context *ctx, struct pool *pool, string_list 
 	return 0;
 }
 
+int bazel_default_targets(rocstrap_context *ctx, struct pool *pool, string_list *targets, rocstrap_error **err)
+{
+	if (!targets->count && add_machine_targets(ctx, pool, targets, err) < 0)
+		return -1;
+	if (!targets->count)
+		*targets = text_split(pool, UPSTREAM_TARGETS, ",");
+	return 0;
+}
+
 int bazel_settings_for(const rocstrap_runtime *runtime, struct pool *pool, const string_list *targets,
 		       struct bazel_settings *out, rocstrap_error **err)
 {
@@ -78,7 +89,7 @@ int bazel_settings_for(const rocstrap_runtime *runtime, struct pool *pool, const
 	*out = (struct bazel_settings){ 0 };
 	list_extend(pool, &out->targets, *targets);
 	if (runtime_require_rocm(runtime, err) < 0 || runtime_view(runtime, pool, &out->root, err) < 0 ||
-	    (!out->targets.count && bazel_machine_targets(runtime->ctx, pool, &out->targets, err) < 0))
+	    (!out->targets.count && add_machine_targets(runtime->ctx, pool, &out->targets, err) < 0))
 		return -1;
 	if (!out->targets.count && !runtime->environment.targets.count)
 		context_notify(runtime->ctx, ROCSTRAP_NOTE,
@@ -86,7 +97,7 @@ int bazel_settings_for(const rocstrap_runtime *runtime, struct pool *pool, const
 			       "lack some. Name yours with --gfx");
 	if (!out->targets.count)
 		out->targets = runtime->environment.targets.count ? runtime->environment.targets
-								  : text_split(pool, BAZEL_UPSTREAM_TARGETS, ",");
+								  : text_split(pool, UPSTREAM_TARGETS, ",");
 	if (rocm)
 		out->include_directories = find_include_directories(pool, rocm, out->root);
 	list_add(pool, &out->options, "--repo_env=TF_NEED_ROCM=1");

@@ -13,7 +13,5 @@ struct bazel_settings {
 /* With no `targets`: this machine's, else the environment's, else those that upstream's wheels are built for. */
 int bazel_settings_for(const rocstrap_runtime *runtime, struct pool *pool, const string_list *targets,
 		       struct bazel_settings *out, rocstrap_error **err);
-/* Appends the targets of this machine's GPUs that XLA accepts. */
-int bazel_machine_targets(rocstrap_context *ctx, struct pool *pool, string_list *targets, rocstrap_error **err);
-
-#define BAZEL_UPSTREAM_TARGETS "gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1101,gfx1200,gfx1201"
+/* Fills an empty list with the targets of this machine's GPUs that XLA accepts, else with upstream's. */
+int bazel_default_targets(rocstrap_context *ctx, struct pool *pool, string_list *targets, rocstrap_error **err);

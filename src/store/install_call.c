@@ -5,6 +5,7 @@
 int rocstrap_install(rocstrap_context *ctx, const char *const *flags, size_t flag_count, rocstrap_progress progress,
 		     void *user, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	struct report_reader reader = { .ctx = ctx, .progress = progress, .user = user };
 	string_list argv = { 0 };
 	const char *helper;

@@ -108,6 +108,7 @@ static int choose_rocm(const rocstrap_context *ctx, rocstrap_runtime *runtime, r
 
 int rocstrap_runtime_select(rocstrap_context *ctx, rocstrap_runtime **out, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_RUNTIME *runtime = calloc(1, sizeof *runtime);
 
 	*out = NULL;

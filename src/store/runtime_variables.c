@@ -147,6 +147,7 @@ int runtime_variables(const rocstrap_runtime *runtime, struct pool *pool, variab
 
 int rocstrap_runtime_apply(const rocstrap_runtime *runtime, rocstrap_error **err)
 {
+	WATCH_MEMORY(err);
 	AUTO_POOL(pool);
 	variable_list variables = { 0 };
 

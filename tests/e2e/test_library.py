@@ -18,7 +18,7 @@ def tour(rocstrap, root, tmp_path):
 
     def run(*words, plugin):
         done = subprocess.run([*words, root, plugin, "view"], env=env, cwd=tmp_path, text=True, capture_output=True)
-        assert done.returncode == 0, done.stderr[-5000:]
+        assert done.returncode == 0, "\n".join(line for line in done.stderr.splitlines() if "cpu_device" not in line)
         return done.stdout
 
     return run

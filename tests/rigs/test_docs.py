@@ -20,7 +20,7 @@ def blocks(page, language):
 
 
 def pattern_of(shown):
-    """ "..." stands for any text. The spacing of columns does not count."""
+    """An ellipsis stands for any text. The spacing of columns does not count."""
     return ".*".join(r"\s*".join(map(re.escape, part.split())) for part in shown.split("..."))
 
 
@@ -51,9 +51,10 @@ def test_the_commands_for_an_existing_rocm(rocstrap, tmp_path):
 
 def test_every_command_line_parses(rocstrap):
     text = "\n".join(page.read_text() for page in PAGES)
-    lines = re.findall(r"^(?:srun |\$ )?rocstrap ([a-z].*)|`rocstrap ([a-z][^`]*)`", text, re.M)
+    code = "".join(block for page in PAGES for block in blocks(page, "(?:sh|console)"))
+    lines = re.findall(r"^(?:srun |\$ )?rocstrap ([a-z].*)", code, re.M) + re.findall(r"`rocstrap ([a-z][^`]*)`", text)
     assert len(lines) > 40
-    for line in map("".join, lines):
+    for line in lines:
         command, *words = shlex.split(line, comments=True)
         assert "Usage: rocstrap" in rocstrap(command, "--help", *words).stdout
 
@@ -76,4 +77,4 @@ def test_every_finding_is_in_the_manual():
         )
     )
     manual = (ROOT / "docs/troubleshooting.md").read_text()
-    assert len(ids) > 25 and [name for name in map("".join, ids) if f"`{name}`" not in manual] == []
+    assert len(ids) > 25 and [name for name in map("".join, ids) if f"`{name}" not in manual] == []

@@ -104,7 +104,7 @@ def test_pip_installs_a_command_and_a_binding(rocstrap, dist, index, tmp_path, s
     output(tmp_path / "venv/bin/pip", "install", "--no-index", "--find-links", CACHE / "build-wheels", requirement)
     shutil.rmtree(tmp_path / "clone", ignore_errors=True)
     main_job(rocstrap, tmp_path / "venv/bin/rocstrap", index)
-    script = "import rocstrap, sys; rocstrap.install(backend='cpu', python_index=sys.argv[1], no_sync=True); print(rocstrap.Client().platform)"
+    script = "import rocstrap as r, sys; r.install(backend='cpu', python_index=sys.argv[1]); print(r.Client().platform)"
     assert output(tmp_path / "venv/bin/python", "-c", script, index, env=rocstrap.env, cwd=tmp_path).split()[0] == "cpu"
     shutil.rmtree(rocstrap.home)
 
