@@ -21,8 +21,7 @@ static void print_plan(struct cli *cli, const json_t *wheels)
 	const json_t *wheel;
 	size_t i;
 
-	json_array_foreach(wheels, i, wheel)
-	{
+	json_array_foreach(wheels, i, wheel) {
 		table_add(&table, json_string_value(json_object_get(wheel, "name")));
 		table_add(&table, json_string_value(json_object_get(wheel, "version")));
 		table_add(&table, json_string_value(json_object_get(wheel, "url")));

@@ -51,8 +51,7 @@ static int parse_json(struct pool *pool, const char *base, const char *text, str
 
 	if (!root)
 		return error_set(err, FORMAT, "Check the address.", "the page is not valid JSON: %s", problem.text);
-	json_array_foreach(json_object_get(root, "files"), i, file)
-	{
+	json_array_foreach(json_object_get(root, "files"), i, file) {
 		const char *href = json_string_value(json_object_get(file, "url"));
 		const char *sha256 = json_string_value(json_object_get(json_object_get(file, "hashes"), "sha256"));
 		struct wheel *wheel =
@@ -78,8 +77,7 @@ static void parse_tarball_list(struct pool *pool, const char *base, const char *
 	json_t *file;
 	size_t i;
 
-	json_array_foreach(files, i, file)
-	{
+	json_array_foreach(files, i, file) {
 		const char *name = json_string_value(json_object_get(file, "name"));
 
 		if (name)

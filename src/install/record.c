@@ -95,7 +95,6 @@ int record_check(struct record_check *check, const char *wheel_directory, const 
 			continue;
 		name = fields.items[0];
 
-
 		/* The devel wheel's inner tar has been replaced by its members. */
 		if (!zip_name_is_safe(name) || text_matches(name, "*/|*/_devel.tar|*/_devel.tar.xz"))
 			continue;

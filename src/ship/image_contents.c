@@ -158,10 +158,13 @@ static int fetch_locked(struct image_build *build, rocstrap_error **err)
 	if (install_plan(request, &plan, &(bool){ false }, err) < 0 ||
 	    request_scratch(request, &fetch.save_in, err) < 0)
 		return -1;
-	FOR_EACH(wheel, plan.wheels)
-		ARRAY_ADD(pool, text_equal(wheel->name, contents->pjrt.name) ? &saved : &sdk, *wheel);
-	if (pool_check(pool, err) < 0 || !saved.count)
-		return -1;
+	FOR_EACH(wheel, plan.wheels) {
+		wheel_list *list = text_equal(wheel->name, contents->pjrt.name) ? &saved : &sdk;
+
+		ARRAY_ADD(pool, list, *wheel);
+	}
+	if (pool->failed || !saved.count)
+		return error_no_memory(err);
 	if (kernels_of_plan(request, &plan, &contents->others, err) < 0)
 		return -1;
 	FOR_EACH(wheel, contents->others)

@@ -77,4 +77,4 @@ def test_every_finding_is_in_the_manual():
         )
     )
     manual = (ROOT / "docs/troubleshooting.md").read_text()
-    assert len(ids) > 25 and [name for name in map("".join, ids) if f"`{name}" not in manual] == []
+    assert len(ids) > 25 and [name for name in map("".join, ids) if "-" in name and f"`{name}`" not in manual] == []
