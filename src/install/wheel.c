@@ -1,5 +1,7 @@
 #include "install/wheel.h"
 
+#include <ctype.h>
+
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+!"
 
 /* The SDK's bare linux_x86_64 tag hides this. */
@@ -34,7 +36,7 @@ bool wheel_parse_name(struct pool *pool, const char *filename, struct wheel *whe
 	string_list parts;
 
 	wheel->filename = filename;
-	if (length > 250 || filename[strspn(filename, NAME_LETTERS)] || *filename == '.')
+	if (length > 250 || filename[strspn(filename, NAME_LETTERS)] || !isalnum((unsigned char)*filename))
 		return false;
 	if (text_matches(filename, "therock-dist-linux-*-*.tar.gz"))
 		return parse_tarball_name(pool, filename, wheel);

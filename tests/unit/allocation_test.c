@@ -14,6 +14,7 @@ static size_t live_count;
 
 void *__real_calloc(size_t count, size_t size);
 void __real_free(void *data);
+int __real_vasprintf(char **out, const char *format, va_list args);
 
 void *__wrap_calloc(size_t count, size_t size)
 {
@@ -36,16 +37,16 @@ char *__wrap_strdup(const char *text)
 	return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
 
-__attribute__((format(printf, 2, 0))) int __wrap_vasprintf(char **out, const char *format, va_list args)
+int __wrap_vasprintf(char **out, const char *format, va_list args)
 {
-	va_list again;
-	int length;
+	char *text;
+	int length = __real_vasprintf(&text, format, args);
 
-	va_copy(again, args);
-	length = vsnprintf(NULL, 0, format, again);
-	va_end(again);
-	*out = __wrap_calloc(1, length + 1);
-	return *out ? vsnprintf(*out, length + 1, format, args) : -1;
+	if (length < 0)
+		return -1;
+	*out = __wrap_strdup(text);
+	__real_free(text);
+	return *out ? length : -1;
 }
 
 void __wrap_free(void *data)
