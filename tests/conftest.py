@@ -1,9 +1,13 @@
+import subprocess
 import zipfile
 
 import pytest
-from support import real_wheel
+from support import BUILD, ROOT, real_wheel, write
+from support.binaries import amd_root
 from support.command import Rocstrap
+from support.machines import machine
 from support.server import Server
+from support.wheels import publish, release
 
 
 @pytest.fixture
@@ -30,3 +34,19 @@ def cpu_plugin(tmp_path_factory):
     zipfile.ZipFile(real_wheel("xla_cpu_pjrt")).extractall(directory)
     yield directory / "xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
     (directory / "xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so").unlink()
+
+
+@pytest.fixture
+def tour(rocstrap, root, tmp_path):
+    """Runs a program that is built on tests/unit/tour.c."""
+    write(machine(root, "gfx942", "gfx1036", "gfx1100"), amd_root("opt/rocm"))
+    rocstrap("install", "--gfx=gfx942", "--lock=lock", "--index-url", publish(tmp_path / "index", release("10.1.0")))
+    env = {**rocstrap.env, "ROCSTRAP_HELPER": BUILD / "rocstrap-helper"}
+    env["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/xla-leaks.txt"
+
+    def run(*words, plugin):
+        done = subprocess.run([*words, root, plugin, "view"], env=env, cwd=tmp_path, text=True, capture_output=True)
+        assert done.returncode == 0, "\n".join(line for line in done.stderr.splitlines() if "cpu_device" not in line)
+        return done.stdout
+
+    return run

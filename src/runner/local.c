@@ -178,15 +178,16 @@ static int run_phase(struct phase *phase, const lane_list *lanes, rocstrap_error
 	return outcome;
 }
 
-int local_run(struct run *run, const struct lanes *lanes, rocstrap_error **err)
+int local_run(struct run *run, const struct lanes *lanes, const string_list *pytest, rocstrap_error **err)
 {
 	struct phase phase = { .run = run, .lanes = lanes };
 
 	gethostname(phase.host, sizeof phase.host - 1);
 	if (context_variable(run->ctx, "SLURMD_NODENAME"))
 		snprintf(phase.host, sizeof phase.host, "%s", context_variable(run->ctx, "SLURMD_NODENAME"));
-	if (worker_command(run->ctx, run->pool, &run->options, run_file(run, run->pool, "plugin"), &phase.argv, err) <
-		    0 ||
+	list_extend(run->pool, &phase.argv, *pytest);
+	list_extend(run->pool, &phase.argv, run->options.arguments);
+	if (worker_write_plugin(run_file(run, run->pool, "plugin"), err) < 0 ||
 	    run_phase(&phase, &lanes->single, err) < 0)
 		return -1;
 	if (!run->suite.digest && phase.last_failure && !run->signal)

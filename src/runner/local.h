@@ -4,4 +4,4 @@
 #include "runner/lanes.h"
 #include "runner/run.h"
 
-int local_run(struct run *run, const struct lanes *lanes, rocstrap_error **err);
+int local_run(struct run *run, const struct lanes *lanes, const string_list *pytest, rocstrap_error **err);

@@ -7,6 +7,7 @@
 #include "runner/local.h"
 #include "runner/reports.h"
 #include "runner/slurm.h"
+#include "runner/worker.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -134,17 +135,24 @@ int run_suite(struct run *run, rocstrap_error **err)
 {
 	AUTO_ERROR *fault = NULL;
 	struct lanes lanes = { 0 };
+	string_list pytest = { 0 };
 
 	run->start = run_wall_clock();
 	raise_file_limit();
 	if (name_list_read(run->pool, &run->options.skip_lists, &run->skip_list, err) < 0 ||
-	    name_list_read(run->pool, &run->options.multi_lists, &run->multi_list, err) < 0 ||
-	    catch_signals(run, err) < 0 || run_open(run, err) < 0)
+	    name_list_read(run->pool, &run->options.multi_lists, &run->multi_list, err) < 0)
+		return -1;
+	if (!run->options.slurm && lanes_plan(run->ctx, run->pool, &run->options, &lanes, &fault) == 0)
+		worker_find_pytest(run->ctx, run->pool, run->options.python, &pytest, &fault);
+	/* A slip in the flags must not cost the last run's reports. A task goes on, to put it in its journal. */
+	if (fault && !run->options.attempt)
+		return error_move(err, &fault);
+	if (catch_signals(run, err) < 0 || run_open(run, err) < 0)
 		return -1;
 	if (run->options.slurm)
 		slurm_run(run, &fault);
-	else if (lanes_plan(run->ctx, run->pool, &run->options, &lanes, &fault) == 0)
-		local_run(run, &lanes, &fault);
+	else if (!fault)
+		local_run(run, &lanes, &pytest, &fault);
 	if (fault)
 		run_add_problem(run, "%s", rocstrap_error_message(fault));
 	if (run->options.attempt && !run->signal)

@@ -18,26 +18,28 @@ enum {
 	KILL_WAIT_MILLISECONDS = 2000,
 };
 
-int worker_command(const rocstrap_context *ctx, struct pool *pool, const struct test_options *options,
-		   const char *directory, string_list *argv, rocstrap_error **err)
+int worker_find_pytest(const rocstrap_context *ctx, struct pool *pool, const char *python, string_list *argv,
+		       rocstrap_error **err)
 {
-	const char *plugin = path_join(pool, directory, "rocstrap_worker.py");
-	const char *program = options->python ? child_find_python(ctx, pool, options->python)
-					      : child_find_program(ctx, pool, "pytest");
+	const char *program = python ? child_find_python(ctx, pool, python) : child_find_program(ctx, pool, "pytest");
 
 	if (!program)
-		return error_set(err, NOT_FOUND,
-				 "Activate an environment that has pytest, or name its Python with --python.",
-				 options->python ? "there is no Python at %s" : "there is no %s on PATH",
-				 options->python ? options->python : "pytest");
+		return error_set(
+			err, NOT_FOUND, "Activate an environment that has pytest, or name its Python with --python.",
+			python ? "there is no Python at %s" : "there is no %s on PATH", python ? python : "pytest");
 	list_add(pool, argv, program);
-	list_extend(pool, argv,
-		    text_split(pool, options->python ? "-m pytest -p rocstrap_worker" : "-p rocstrap_worker", " "));
-	list_extend(pool, argv, options->arguments);
-	return pool_check(pool, err) < 0 || directory_make(directory, err) < 0
-		       ? -1
-		       : file_replace(plugin, resource_rocstrap_worker_py, strlen(resource_rocstrap_worker_py), false,
-				      err);
+	list_extend(pool, argv, text_split(pool, python ? "-m pytest -p rocstrap_worker" : "-p rocstrap_worker", " "));
+	return pool_check(pool, err);
+}
+
+int worker_write_plugin(const char *directory, rocstrap_error **err)
+{
+	AUTO_POOL(pool);
+	const char *plugin = path_join(pool, directory, "rocstrap_worker.py");
+
+	if (pool_check(pool, err) < 0 || directory_make(directory, err) < 0)
+		return -1;
+	return file_replace(plugin, resource_rocstrap_worker_py, strlen(resource_rocstrap_worker_py), false, err);
 }
 
 static _Noreturn void become_pytest(const struct child *child, int orders, const string_list *argv,

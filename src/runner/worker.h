@@ -12,9 +12,10 @@ struct worker {
 	int stack_signal;
 };
 
-/* The words that start pytest with the plugin, which is written to `directory`. */
-int worker_command(const rocstrap_context *ctx, struct pool *pool, const struct test_options *options,
-		   const char *directory, string_list *argv, rocstrap_error **err);
+/* The words that start pytest with the plugin; the user's arguments may follow. */
+int worker_find_pytest(const rocstrap_context *ctx, struct pool *pool, const char *python, string_list *argv,
+		       rocstrap_error **err);
+int worker_write_plugin(const char *directory, rocstrap_error **err);
 int worker_start(struct worker *worker, const string_list *argv, const struct lane *lane, const char *directory,
 		 const char *log, rocstrap_error **err);
 /* Answers its "hello" line. */

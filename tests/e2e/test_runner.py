@@ -81,7 +81,9 @@ def test_no_gpu_fails_unless_the_cpu_is_asked_for(rocstrap, tmp_path):
     done = rocstrap(*words, "--cpu=1", "--", "suite", "-k", "several or names", PATH=Path(sys.executable).parent)
     assert "run on the CPU" in done.stderr and {start["JAX_PLATFORMS"] for start in starts(tmp_path)} == {"cpu"}
     assert "needs several GPUs" in Report(tmp_path / "test-report").tests["several"]["message"]
+    earlier = Report(tmp_path / "test-report")
     assert "no pytest on PATH" in rocstrap.error(*words, "--cpu=1", PATH=tmp_path)
+    assert "--cpu N" in rocstrap.error(*words) and Report(tmp_path / "test-report") == earlier
 
 
 def test_it_stops_at_the_first_failure_and_resumes(run, rocstrap, words, tmp_path):

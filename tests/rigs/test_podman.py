@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import stat
@@ -104,13 +105,13 @@ def test_the_reports_come_out(rocstrap, cpu_image, gpus, tmp_path, tmp_path_fact
     assert Report(elsewhere).outcomes == VERDICTS
 
 
-def test_the_documented_sequence(rocstrap, podman, tmp_path):
+def test_the_documented_sequence(rocstrap, podman, gpus, tmp_path):
     def ci_build(*words, status=0):
         done = subprocess.run(
             [sys.executable, "build/ci_build", *words], cwd=top, env=env, text=True, capture_output=True
         )
         assert done.returncode == status, done.stdout + done.stderr
-        return done.stdout
+        return done.stdout + done.stderr
 
     def in_image(command):
         return ci_build("test", "jax-ubu24.rocm720:latest", "--test-cmd", command)
@@ -119,6 +120,7 @@ def test_the_documented_sequence(rocstrap, podman, tmp_path):
     files = {
         "build/ci_build": (ROOT / "examples/ci_build").read_text(),
         "jax_rocm_plugin/tests/a_test.py": "def test_a(): 0",
+        "jax/tests/b_test.py": "def test_b(): 0",
     }
     top = write(tmp_path / "rocm jax", files)
     env = {**rocstrap.env, "PATH": f"{rocstrap.program.parent}:{rocstrap.env['PATH']}"}
@@ -140,8 +142,12 @@ def test_the_documented_sequence(rocstrap, podman, tmp_path):
     assert layers[0][:5] == layers[1][:5] and len(list(rocstrap.home.glob("builds/container/bazel/dist/*"))) == 3
     assert "1 passed" in in_image("pytest jax_rocm_plugin/tests")
     ci_build("test", "jax-ubu24.rocm720:latest", "--test-cmd", "exit 7", status=7)
-    ci_build("test", "jax-ubu24.rocm720:latest", "--test-cmd", "python build/rocm/run_single_gpu.py -c", status=1)
-    assert "no GPU to test on" in Report(top / "logs")["problems"][0]
+    runner = "test", "jax-ubu24.rocm720:latest", "--test-cmd", "python build/rocm/run_single_gpu.py -c"
+    assert "no GPU to test on" in ci_build(*runner, status=1)
+    # ci_build has no flag for stand-in GPUs, so its translation is run with them.
+    _, _, command, *words = shlex.split(ci_build("--dry-run", *runner).splitlines()[0])
+    subprocess.run([rocstrap.program, command, *gpus, *words], cwd=top, env=env, check=True)
+    assert Report(top / "logs").outcomes == {"b": "passed"}
     rocstrap("image", "--wheelhouse", top / "wheelhouse", "--gfx=gfx942,gfx90a", "--tag=narrow")
     assert rocstrap("shell", "narrow", "--", "ls", "/opt/rocm/lib/rocblas/library").stdout.split() == [
         "Tensile_gfx90a.dat",
