@@ -43,7 +43,7 @@ is_present() {
 	esac
 }
 
-# need GROUP: installs that group's missing rows of tools/packages.txt.
+# need GROUP...: installs those groups' missing rows of tools/packages.txt.
 need() {
 	manager=
 	for candidate in apt-get dnf pacman zypper; do
@@ -51,7 +51,8 @@ need() {
 	done
 	missing=
 	while read -r group probe apt dnf pacman zypper; do
-		if [ "$group" != "$1" ] || is_present "$probe"; then continue; fi
+		case " $* " in *" $group "*) ;; *) continue ;; esac
+		if is_present "$probe"; then continue; fi
 		case $manager in
 		apt-get) package=$apt ;;
 		dnf) package=$dnf ;;
@@ -76,20 +77,22 @@ need() {
 	esac
 }
 
-# once NAME COMMAND...: runs the command unless these very words have succeeded before.
-once() {
+# once NAME COMMAND...: runs the command unless these very words have succeeded before, here or in another ./dev.
+once() (
 	stamp=$cache/$1.done
 	label=$1
 	shift
+	mkdir -p "$cache"
+	exec 9>"$cache/$label.lock"
+	flock 9
 	if [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$*" ]; then return 0; fi
 	say "preparing $label in $cache"
-	mkdir -p "$cache"
-	quietly "$@"
+	quietly "$@" 9>&-
 	echo "$*" >"$stamp"
-}
+)
 
 make_venv() {
-	python3 -m venv --clear "$venv" && "$venv/bin/pip" install "$@"
+	python3 -m venv --clear "$venv" && "$venv/bin/pip" install --no-compile "$@"
 }
 
 fetch_wheels() {
@@ -128,22 +131,25 @@ make_root() {
 }
 
 prepare_tests() {
-	need build
-	need python
-	need test
+	need build python test
 	once venv make_venv pytest pytest-xdist numpy hypothesis jax packaging uv ruff mypy
 	once cpu-plugin fetch_wheels xla-cpu-pjrt==0.0.1
 }
 
+prepare_lint() {
+	prepare_tests
+	need lint
+	once hip-headers unpack_hip_headers
+}
+
 prepare_packaging() {
-	need build
-	need python
-	need test
+	need build python test
 	once portable make_conda_environment portable sysroot_linux-64=2.28 gcc_linux-64=14 patchelf libcurl isa-l \
 		'libarchive=*=lgpl*' openssl jansson libxml2 libxml2-devel zlib
 }
 
 prepare_rigs() {
+	prepare_tests
 	prepare_packaging
 	need rigs
 	once amd-plugins fetch_wheels jax-rocm10-pjrt==0.12.0 jax-rocm7-pjrt==0.11.2 jax-rocm60-pjrt==0.5.0
@@ -158,5 +164,5 @@ prepare_rigs() {
 	once build-wheels "$venv/bin/pip" download --dest "$cache/build-wheels" --only-binary=:all: meson ninja
 	once base make_root base apt,ca-certificates,python3-venv,libatomic1,git,g++,patch,xxd,libnuma-dev
 	once bare make_root bare ca-certificates
-	once python-jax "$cache/python/bin/pip" install jax==0.12.0
+	once python-jax "$cache/python/bin/pip" install --no-compile jax==0.12.0
 }

@@ -29,6 +29,7 @@ def test_jax_needs_no_variables(rocstrap, server, root, tmp_path):
         server.url,
         "--python-index",
         CACHE / "jax-wheels",
+        PIP_COMPILE="0",
     )
     subprocess.run([python, "-m", "pip", "check"], check=True)
     mocks = {"HIPMOCK_GPUS": "gfx942", "HIPMOCK_LOG": "hip.log", "XLA_FLAGS": MOCK_XLA_FLAGS, "PATH": "/usr/bin:/bin"}

@@ -101,7 +101,8 @@ def test_pip_installs_a_command_and_a_binding(rocstrap, dist, index, tmp_path, s
         for words in (["init"], ["add", "."], ["commit", "-m", "All"]):
             git(tmp_path / "clone", *words)
         requirement = f"git+file://{tmp_path}/clone"
-    output(tmp_path / "venv/bin/pip", "install", "--no-index", "--find-links", CACHE / "build-wheels", requirement)
+    pip = tmp_path / "venv/bin/pip", "install", "--no-index", "--find-links", CACHE / "build-wheels"
+    output(*pip, requirement, env={**os.environ, "CFLAGS": "-O0"})
     shutil.rmtree(tmp_path / "clone", ignore_errors=True)
     main_job(rocstrap, tmp_path / "venv/bin/rocstrap", index)
     script = "import rocstrap as r, sys; r.install(backend='cpu', python_index=sys.argv[1]); print(r.Client().platform)"

@@ -145,7 +145,7 @@ def test_the_documented_sequence(rocstrap, podman, gpus, tmp_path):
     runner = "test", "jax-ubu24.rocm720:latest", "--test-cmd", "python build/rocm/run_single_gpu.py -c"
     assert "no GPU to test on" in ci_build(*runner, status=1)
     # ci_build has no flag for stand-in GPUs, so its translation is run with them.
-    _, _, command, *words = shlex.split(ci_build("--dry-run", *runner).splitlines()[0])
+    _, _, command, *words = shlex.split(ci_build("--dry-run", *runner).splitlines()[0].replace("--dry-run", ""))
     subprocess.run([rocstrap.program, command, *gpus, *words], cwd=top, env=env, check=True)
     assert Report(top / "logs").outcomes == {"b": "passed"}
     rocstrap("image", "--wheelhouse", top / "wheelhouse", "--gfx=gfx942,gfx90a", "--tag=narrow")

@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 from support import BUILD, write
@@ -44,7 +46,10 @@ class Rocstrap:
         return done
 
     def start(self, *words, **variables):
-        return subprocess.Popen(**self._arguments(words, variables), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A suite that a shell started in the background has inherited a deaf ear for Ctrl-C.
+        listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return subprocess.Popen(**self._arguments(words, variables), **pipes, preexec_fn=listen)
 
     def json(self, command, *words, **options):
         return json.loads(self(*command.split(), "--json", *words, **options).stdout)
