@@ -14,6 +14,7 @@ enum {
 };
 
 #define STACK_SECONDS 0.3
+#define CANCEL_SECONDS 2.0
 
 struct census {
 	size_t alive, collecting, busy, serving;
@@ -99,7 +100,8 @@ static bool wait_for_news(struct phase *phase, struct pollfd *watched)
 
 static int attend(struct phase *phase, struct slot *slot, bool readable, bool signalled, rocstrap_error **err)
 {
-	bool exited = signalled && worker_has_exited(&slot->worker);
+	bool terminated = false;
+	bool exited = signalled && !slot->terminated && worker_has_exited(&slot->worker, &terminated);
 	enum child_event event = CHILD_TIMEOUT;
 	const char *line;
 
@@ -108,11 +110,16 @@ static int attend(struct phase *phase, struct slot *slot, bool readable, bool si
 		if (slot_hear(phase, slot, line, err) < 0)
 			return -1;
 	slot->silent |= event == CHILD_END;
-	if (exited)
+	if (terminated) {
+		/* Slurm cancels a job's processes one by one. If our turn comes next, this was no crash. */
+		slot->terminated = slot->silent = true;
+		slot->deadline = clock_seconds() + CANCEL_SECONDS;
+	} else if (exited) {
 		return slot_bury(phase, slot, err);
+	}
 	if (slot->deadline <= 0 || clock_seconds() < slot->deadline)
 		return 0;
-	if (slot->state == SLOT_OVERDUE)
+	if (slot->state == SLOT_OVERDUE || slot->terminated)
 		return slot_bury(phase, slot, err);
 	worker_ask_for_stack(&slot->worker);
 	slot->state = SLOT_OVERDUE;
@@ -143,7 +150,6 @@ static int supervise(struct phase *phase, rocstrap_error **err)
 		if (is_over(phase))
 			break;
 		signalled = wait_for_news(phase, watched);
-		/* Slurm signals the workers along with us; that is no crash. */
 		for (size_t i = 0; !run->signal && i < phase->slots.count; i++)
 			if (phase->slots.items[i].state != SLOT_EMPTY &&
 			    attend(phase, &phase->slots.items[i], watched[i].revents, signalled, err) < 0)

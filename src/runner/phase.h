@@ -27,6 +27,7 @@ struct slot {
 	bool listing;          /* was asked to write its list of tests */
 	bool dismissed;        /* was told that there is no more for it */
 	bool silent;           /* has closed its pipe */
+	bool terminated;       /* by SIGTERM; it is buried at the deadline */
 	unsigned false_starts; /* workers in a row that died before any test */
 };
 

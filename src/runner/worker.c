@@ -115,11 +115,13 @@ void worker_ask_for_stack(const struct worker *worker)
 }
 
 /* It stays a zombie meanwhile, so that the number of its group cannot go to another. */
-bool worker_has_exited(const struct worker *worker)
+bool worker_has_exited(const struct worker *worker, bool *terminated)
 {
 	siginfo_t info = { 0 };
+	bool exited = waitid(P_PID, worker->child.pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
 
-	return waitid(P_PID, worker->child.pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+	*terminated = info.si_status == (info.si_code == CLD_EXITED ? 128 + SIGTERM : SIGTERM);
+	return exited;
 }
 
 void worker_kill(struct worker *worker)

@@ -21,7 +21,8 @@ int worker_start(struct worker *worker, const string_list *argv, const struct la
 /* Answers its "hello" line. */
 void worker_greet(struct worker *worker, const string_list *fields);
 void worker_ask_for_stack(const struct worker *worker);
-bool worker_has_exited(const struct worker *worker);
+/* *terminated says whether SIGTERM ended it, or the Python inside its wrapper script. */
+bool worker_has_exited(const struct worker *worker, bool *terminated);
 /* Kills the whole group. */
 void worker_kill(struct worker *worker);
 /* The log from `offset` on, and what was captured and not yet reported; of each, at most the last 64 KiB. */

@@ -1,6 +1,7 @@
 """`rocstrap test` on one machine, with real pytest and the GPUs of a sysroot."""
 
 import collections
+import os
 import signal
 import sys
 from pathlib import Path
@@ -117,6 +118,19 @@ def test_an_interrupted_run_resumes_without_repeats(run, rocstrap, words, tmp_pa
     (tmp_path / "go").touch()
     assert run("--resume")["summary"]["passed"] == 6 and len(starts(tmp_path)) == 7
     assert (tmp_path / "out/mine.txt").exists()
+
+
+def test_sigterm_is_a_crash_unless_the_whole_run_gets_it(rocstrap, run, words, tmp_path):
+    suite(tmp_path, a="import time\ndef test_waits(): time.sleep(600)")
+    process = rocstrap.start(*words, "-p1", "--", "suite")
+    (start,) = wait_until(lambda: starts(tmp_path))
+    os.kill(start["pid"], signal.SIGTERM)
+    wait_until(lambda: not is_running(start["pid"]))
+    process.terminate()
+    process.communicate()
+    assert Report(tmp_path / "out")["summary"]["not_run"] == 1
+    suite(tmp_path, a="import os\ndef test_waits(): os.kill(os.getpid(), 15)")
+    assert run("--resume", status=1).outcomes == {"waits": "crashed"}
 
 
 @pytest.mark.parametrize("flags", [["-p1"], ["-p2", "-c"]])

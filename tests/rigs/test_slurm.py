@@ -75,9 +75,10 @@ def test_ctrl_c_cancels_only_our_jobs(rocstrap, words, cluster, tmp_path):
     wait_until(lambda: starts(tmp_path))
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=60)
-    assert process.returncode == 130 and cluster("squeue", "-h", "-o%i").split() == [other]
-    assert not Report(tmp_path / OUT)["summary"]["crashed"]
+    left = cluster("squeue", "-h", "-o%i").split()
     cluster("scancel", other)
+    assert process.returncode == 130 and left == [other]
+    assert not Report(tmp_path / OUT)["summary"]["crashed"]
 
 
 def test_a_job_that_outlives_us_is_not_written_over(rocstrap, words, cluster, tmp_path):
