@@ -143,10 +143,12 @@ static int run(struct cli *cli, rocstrap_error **err)
 	return result;
 }
 
+#define TARGET_PATTERN "[gG][fF][xX][0-9]*[0-9a-fA-F,+-]"
+
 static const struct flag flags[] = {
 	{ "output", "OUT", "The file to write, which `rocstrap run` accepts", 'o', NULL },
-	{ "target", "LIST", "Compile for these targets, such as gfx942, with no GPU and no SDK", 0,
-	  "[gG][fF][xX][0-9]*[0-9a-fA-F,+-]" },
+	{ "target", "LIST", "Compile for these targets, such as gfx942, with no GPU and no SDK", 0, TARGET_PATTERN },
+	{ "gfx", "LIST", "The same, as `install` spells it", 0, TARGET_PATTERN },
 	{ "target-config", "FILE", "The same for a GPU described by `rocstrap devices --save-target`", 0, NULL },
 	{ "dump-kernels", "DIR",
 	  "Write each kernel's code object as DIR/NAME.hsaco; with several targets, in DIR/TARGET", 0, NULL },

@@ -26,6 +26,7 @@ int compile_targets_read(struct cli *cli, target_list *targets, rocstrap_error *
 	string_list known = target_config_names(cli->pool);
 	struct pool *pool = cli->pool;
 
+	list_extend(pool, &lists, cli_values(cli, "gfx"));
 	FOR_EACH(path, files) {
 		char *config;
 		size_t size;

@@ -8,7 +8,7 @@ extern const struct flag install_flags[];
 
 #define INSTALL_FLAGS \
 	{ \
-		selection_flags, install_flags, sysroot_flag, json_flag \
+		selection_flags, no_sdk_flags, install_flags, sysroot_flag, json_flag \
 	}
 
 /* `environment` has no id after a dry run. */

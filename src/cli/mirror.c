@@ -51,7 +51,7 @@ const struct command mirror_command = {
 	.operands = "DIR",
 	.details = "Writes a static index that `rocstrap install --offline --index-url DIR`, pip and uv can read.\n"
 		   "Running it again adds to the mirror.",
-	.flags = { selection_flags, sysroot_flag, json_flag },
+	.flags = { selection_flags, no_sdk_flags, sysroot_flag, json_flag },
 	.least = 1,
 	.most = 1,
 	.run = run,

@@ -36,16 +36,20 @@ const struct flag selection_flags[] = {
 	{ "channel", "stable|rc|nightly|pypi", "Where to look; pypi takes the plugin from the Python index", 0, NULL },
 	{ "index-url", "URL", "An index or directory to use instead of the channel", 0, NULL },
 	{ "tarballs", "URL", "Take the SDK from one of AMD's tarballs, or a page of them", 0, NULL },
-	{ "backend", "rocm|cpu", "cpu is OpenXLA's CPU plugin, for machines with no AMD GPU", 0, NULL },
 	{ "python-index", "URL", "The Python index (default: PIP_INDEX_URL, else ask pip or uv)", 0, NULL },
-	{ "plugin-only", NULL, "Only the plugin: for a ROCm that is here already, or to compile", 0, NULL },
-	{ "rocm-path", "PREFIX", "With --plugin-only, the ROCm that the plugin must fit", 0, NULL },
 	{ "devel", NULL, "Add headers, CMake files and link libraries", 0, NULL },
 	{ "lock", "FILE", "Take exactly what FILE lists if it exists; install otherwise writes it", 0, NULL },
 	{ "offline", NULL, "Use no network", 0, NULL },
 	{ "connections", "N", "Download over N connections (default: 16)", 0, NULL },
 	{ "timeout", "SECONDS", "Give up on a connection that stalls this long (default: 30)", 0, NULL },
 	{ "quiet", NULL, "Print no progress and no notes", 'q', NULL },
+	{ 0 },
+};
+
+const struct flag no_sdk_flags[] = {
+	{ "backend", "rocm|cpu", "cpu is OpenXLA's CPU plugin, for machines with no AMD GPU", 0, NULL },
+	{ "plugin-only", NULL, "Only the plugin: for a ROCm that is here already, or to compile", 0, NULL },
+	{ "rocm-path", "PREFIX", "With --plugin-only, the ROCm that the plugin must fit", 0, NULL },
 	{ 0 },
 };
 

@@ -128,7 +128,7 @@ static int export_platform(struct fetch *fetch, struct julia_export *export, roc
 	if (install_plan(request, &whole, &locked, err) < 0)
 		return -1;
 	if (!plan_has_sdk(&whole) || (locked && request->windows))
-		return error_set(err, USAGE, "Leave out --plugin-only, --backend cpu and, for Windows, --lock.",
+		return error_set(err, USAGE, "Leave out --lock, or the setting backend=cpu.",
 				 "an artifact needs the SDK for its platform");
 	if (export->rocm && !text_equal(export->rocm, whole.rocm))
 		return error_set(err, CONFLICT, "Name one release with --rocm.", "Linux has ROCm %s and Windows %s",
