@@ -67,6 +67,7 @@ struct run_observer test_display_observer(struct test_display *display)
 
 static int list_failures(struct cli *cli, const struct suite *suite, rocstrap_error **err)
 {
+	AUTO_JOURNAL_READER(reader);
 	size_t shown = 0;
 
 	FOR_EACH(test, suite->tests) {
@@ -74,7 +75,7 @@ static int list_failures(struct cli *cli, const struct suite *suite, rocstrap_er
 
 		if (!outcome_is_failure((*test)->outcome) || shown++ >= FAILURES_SHOWN)
 			continue;
-		if (journal_fetch(cli->pool, *test, &result, err) < 0)
+		if (journal_fetch(&reader, cli->pool, *test, &result, err) < 0)
 			return -1;
 		if (shown == 1 && *result.details)
 			fprintf(cli->out, "\nThe first failure, %s:\n%s\n\n", result.id,

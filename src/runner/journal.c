@@ -5,53 +5,49 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/param.h>
 
-struct lines {
-	FILE *file;
-	char *line;
-	size_t capacity;
-};
-
-#define AUTO_LINES(name) __attribute__((cleanup(lines_close))) struct lines name = { 0 }
-
-static void lines_close(struct lines *lines)
+void journal_reader_close(struct journal_reader *reader)
 {
-	if (lines->file)
-		fclose(lines->file);
-	free(lines->line);
+	if (reader->file)
+		fclose(reader->file);
+	free(reader->line);
+	*reader = (struct journal_reader){ 0 };
 }
 
-static int lines_open(struct lines *lines, const char *path, uint64_t offset, rocstrap_error **err)
+static int reader_seek(struct journal_reader *reader, const char *path, uint64_t offset, rocstrap_error **err)
 {
-	lines->file = fopen(path, "re");
-	if (!lines->file || fseeko(lines->file, (off_t)offset, SEEK_SET) < 0)
+	if (!text_equal(reader->path, path)) {
+		journal_reader_close(reader);
+		reader->path = path;
+		reader->file = fopen(path, "re");
+	}
+	if (!reader->file || fseeko(reader->file, (off_t)offset, SEEK_SET) < 0)
 		return error_from_errno(err, errno, "cannot read %s", path);
 	return 0;
 }
 
 /* Its length with the newline; 0 if no whole line is left. */
-static size_t lines_next(struct lines *lines)
+static size_t reader_next(struct journal_reader *reader)
 {
-	ssize_t length = getline(&lines->line, &lines->capacity, lines->file);
+	ssize_t length = getline(&reader->line, &reader->capacity, reader->file);
 
-	if (length <= 0 || lines->line[length - 1] != '\n')
+	if (length <= 0 || reader->line[length - 1] != '\n')
 		return 0;
-	lines->line[length - 1] = '\0';
+	reader->line[length - 1] = '\0';
 	return length;
 }
 
 int journal_read_lines(const char *path, const char *kind, uint64_t *offset, journal_visitor visit, void *user,
 		       rocstrap_error **err)
 {
-	AUTO_LINES(lines);
+	AUTO_JOURNAL_READER(reader);
 
-	if (lines_open(&lines, path, *offset, err) < 0)
+	if (reader_seek(&reader, path, *offset, err) < 0)
 		return -1;
-	for (size_t length; (length = lines_next(&lines)); *offset += length) {
+	for (size_t length; (length = reader_next(&reader)); *offset += length) {
 		AUTO_POOL(pool);
-		string_list fields = report_parse(pool, lines.line);
+		string_list fields = report_parse(pool, reader.line);
 
 		if (pool_check(pool, err) < 0)
 			return -1;
@@ -61,7 +57,7 @@ int journal_read_lines(const char *path, const char *kind, uint64_t *offset, jou
 		if (*offset && visit(user, &fields, *offset, err) < 0)
 			return -1;
 	}
-	return ferror(lines.file) ? error_from_errno(err, errno, "cannot read %s", path) : 0;
+	return ferror(reader.file) ? error_from_errno(err, errno, "cannot read %s", path) : 0;
 }
 
 struct journal *journal_at(struct suite *suite, const char *path)
@@ -179,19 +175,19 @@ int journal_catch_up(struct journal *journal, struct suite *suite, struct journa
 	return pool_check(&suite->pool, err);
 }
 
-int journal_fetch(struct pool *pool, const struct test *test, struct result *result, rocstrap_error **err)
+int journal_fetch(struct journal_reader *reader, struct pool *pool, const struct test *test, struct result *result,
+		  rocstrap_error **err)
 {
 	string_list fields = { 0 };
-	AUTO_LINES(lines);
 
 	if (!test->journal) {
 		*result = result_new(result_printable(pool, test->id), OUTCOME_NOT_RUN, "not run: the run ended first");
 		return pool_check(pool, err);
 	}
-	if (lines_open(&lines, test->journal->path, test->offset, err) < 0)
+	if (reader_seek(reader, test->journal->path, test->offset, err) < 0)
 		return -1;
-	if (lines_next(&lines))
-		fields = report_parse(pool, result_printable(pool, lines.line));
+	if (reader_next(reader))
+		fields = report_parse(pool, result_printable(pool, reader->line));
 	if (pool_check(pool, err) < 0)
 		return -1;
 	return result_parse(&fields, result)

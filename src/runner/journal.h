@@ -3,6 +3,8 @@
 
 #include "runner/result.h"
 
+#include <stdio.h>
+
 struct journal {
 	const char *path;
 	uint64_t size; /* read or written so far */
@@ -10,6 +12,17 @@ struct journal {
 	string_list problems, warnings;
 	bool ended; /* its writer got to the end of its work */
 };
+
+/* Keeps the last journal open: on a shared filesystem, each open is a round trip. */
+struct journal_reader {
+	const char *path;
+	FILE *file;
+	char *line;
+	size_t capacity;
+};
+
+#define AUTO_JOURNAL_READER(name) __attribute__((cleanup(journal_reader_close))) struct journal_reader name = { 0 }
+void journal_reader_close(struct journal_reader *reader);
 
 struct journal_listener {
 	/* Called for each result that the suite takes over. Optional. */
@@ -29,7 +42,8 @@ int journal_write(struct journal *journal, const char *const *fields, rocstrap_e
 int journal_record(struct journal *journal, struct suite *suite, struct test *test, const struct result *result,
 		   rocstrap_error **err);
 /* The test's last result, with its text made printable. */
-int journal_fetch(struct pool *pool, const struct test *test, struct result *result, rocstrap_error **err);
+int journal_fetch(struct journal_reader *reader, struct pool *pool, const struct test *test, struct result *result,
+		  rocstrap_error **err);
 
 typedef int (*journal_visitor)(void *user, const string_list *fields, uint64_t offset, rocstrap_error **err);
 /* Visits each whole line from *offset on, and advances that. The first line must be `kind` and version 1. */

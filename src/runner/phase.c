@@ -11,6 +11,7 @@ int phase_record(struct phase *phase, const struct slot *slot, struct test *test
 {
 	struct run *run = phase->run;
 	struct result earlier;
+	AUTO_JOURNAL_READER(reader);
 	AUTO_POOL(pool);
 
 	if (slot) {
@@ -25,7 +26,7 @@ int phase_record(struct phase *phase, const struct slot *slot, struct test *test
 	}
 	/* A pass after a failure is flaky, and a skip after one does not excuse it. */
 	if (outcome_is_failure(test->outcome) && !outcome_is_failure(result.outcome)) {
-		if (journal_fetch(pool, test, &earlier, err) < 0)
+		if (journal_fetch(&reader, pool, test, &earlier, err) < 0)
 			return -1;
 		result.outcome = result.outcome == OUTCOME_SKIPPED ? earlier.outcome : OUTCOME_FLAKY;
 		result.message = earlier.message;

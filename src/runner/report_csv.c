@@ -9,12 +9,14 @@ static const char *cell(struct pool *pool, const char *text)
 
 int report_csv(const struct run *run, FILE *file, rocstrap_error **err)
 {
+	AUTO_JOURNAL_READER(reader);
+
 	fputs("id,outcome,seconds,attempts,host,gpus,message\r\n", file);
 	FOR_EACH(test, run->suite.tests) {
 		struct result result;
 		AUTO_POOL(pool);
 
-		if (journal_fetch(pool, *test, &result, err) < 0)
+		if (journal_fetch(&reader, pool, *test, &result, err) < 0)
 			return -1;
 		fprintf(file, "%s,%s,%.3f,%u,%s,%s,%s\r\n", cell(pool, result.id), outcome_name(result.outcome),
 			result.seconds, result.attempts, cell(pool, result.host), cell(pool, result.gpus),

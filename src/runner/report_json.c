@@ -70,6 +70,8 @@ static int dump(json_t *value, size_t flags, bool in_page, FILE *file, rocstrap_
 
 static int write_data(const struct run *run, bool in_page, FILE *file, rocstrap_error **err)
 {
+	AUTO_JOURNAL_READER(reader);
+
 	fputc('{', file);
 	if (dump(reports_summary(run), JSON_EMBED, in_page, file, err) < 0)
 		return -1;
@@ -79,7 +81,7 @@ static int write_data(const struct run *run, bool in_page, FILE *file, rocstrap_
 		AUTO_POOL(pool);
 
 		fputs(test == run->suite.tests.items ? "\n" : ",\n", file);
-		if (journal_fetch(pool, *test, &result, err) < 0 ||
+		if (journal_fetch(&reader, pool, *test, &result, err) < 0 ||
 		    dump(describe(pool, &result), in_page ? JSON_COMPACT : 0, in_page, file, err) < 0)
 			return -1;
 	}

@@ -61,6 +61,7 @@ static int write_suite(xmlTextWriterPtr writer, const struct run *run, rocstrap_
 	const size_t *counts = run->suite.counts;
 	size_t errors = suite_failures(&run->suite) - counts[OUTCOME_FAILED] + run->problems.count;
 	struct pool *pool = run->pool;
+	AUTO_JOURNAL_READER(reader);
 
 	xmlTextWriterStartElement(writer, BAD_CAST "testsuites");
 	xmlTextWriterStartElement(writer, BAD_CAST "testsuite");
@@ -84,7 +85,7 @@ static int write_suite(xmlTextWriterPtr writer, const struct run *run, rocstrap_
 		struct result result;
 		AUTO_POOL(scratch);
 
-		if (journal_fetch(scratch, *test, &result, err) < 0)
+		if (journal_fetch(&reader, scratch, *test, &result, err) < 0)
 			return -1;
 		write_case(writer, scratch, &result);
 	}

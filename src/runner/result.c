@@ -87,15 +87,20 @@ const char *result_printable(struct pool *pool, const char *text)
 	size_t size = strlen(text);
 	char *copy = pool_alloc(pool, size + 1);
 
-	for (size_t at = 0; copy && at < size;) {
-		int length = (int)MIN(size - at, 4), code = xmlGetUTF8Char((const xmlChar *)text + at, &length);
+	if (!copy)
+		return "";
+	memcpy(copy, text, size + 1);
+	for (size_t at = 0; at < size;) {
+		int length = (int)MIN(size - at, 4), code = (unsigned char)text[at];
 
-		if (code > 0 && xmlIsCharQ(code) && length == shortest_form(code) && (text[at] & 0xc0) != 0x80) {
-			memcpy(copy + at, text + at, length);
+		if (code >= 0x80)
+			code = xmlGetUTF8Char((const xmlChar *)text + at, &length);
+		else
+			length = 1;
+		if (code > 0 && xmlIsCharQ(code) && length == shortest_form(code) && (text[at] & 0xc0) != 0x80)
 			at += length;
-		} else {
+		else
 			copy[at++] = '?';
-		}
 	}
-	return copy ? copy : "";
+	return copy;
 }

@@ -144,6 +144,8 @@ static int recall_durations(struct run *run, struct pool *pool, rocstrap_error *
 /* A file that cannot be imported fails the run, unless a skip list names it. */
 static int judge_uncollected(struct run *run, rocstrap_error **err)
 {
+	AUTO_JOURNAL_READER(reader);
+
 	FOR_EACH(test, run->suite.tests) {
 		const char *list =
 			outcome_is_failure((*test)->outcome) ? name_list_match(&run->skip_list, (*test)->id) : NULL;
@@ -154,7 +156,7 @@ static int judge_uncollected(struct run *run, rocstrap_error **err)
 			continue;
 		result = result_new((*test)->id, OUTCOME_SKIPPED, list ? pool_printf(pool, "listed in %s", list) : "");
 		if ((list ? journal_record(run->journal, &run->suite, *test, &result, err)
-			  : journal_fetch(pool, *test, &result, err)) < 0)
+			  : journal_fetch(&reader, pool, *test, &result, err)) < 0)
 			return -1;
 		run_hear_result(run, &result);
 	}
