@@ -8,7 +8,9 @@
 #include "cli/selftest_programs.h"
 #include "doctor/doctor.h"
 
+#include <errno.h>
 #include <math.h>
+#include <unistd.h>
 
 #define TOLERANCE 1e-3
 
@@ -20,7 +22,7 @@ struct selftest {
 	json_t *checks;
 };
 
-/* Runs one of our commands with --json. Returns its answer; or NULL, and *problem says why. */
+/* Runs one of our commands with --json. Returns its answer, which may be "no"; or NULL, and *problem says why. */
 static json_t *ask(const struct selftest *test, string_list words, const char **problem)
 {
 	struct pool *pool = test->cli->pool;
@@ -35,8 +37,7 @@ static json_t *ask(const struct selftest *test, string_list words, const char **
 	list_add(pool, &argv, test->command);
 	list_extend(pool, &argv, words);
 	list_add(pool, &argv, "--json");
-	if (!text_equal(words.items[0], "gpus"))
-		context_add_flags(test->cli->ctx, pool, &argv);
+	context_add_flags(test->cli->ctx, pool, &argv);
 	if (child_spawn(&child, test->cli->ctx, &argv, &error) < 0) {
 		*problem = pool_strdup(pool, rocstrap_error_message(error));
 		return NULL;
@@ -50,7 +51,7 @@ static json_t *ask(const struct selftest *test, string_list words, const char **
 	child_wait(&child);
 	answer = json_loads(list_join(pool, &lines, "\n"), 0, NULL);
 	*problem = pool_strdup(pool, json_string_value(json_object_get(json_object_get(answer, "error"), "message")));
-	if (!*problem && (child.status || !answer))
+	if (!*problem && (!answer || (child.status && !json_object_get(answer, "gpus"))))
 		*problem = pool_printf(pool, "it %s: %s", child_ending(&child, pool), list_join(pool, &lines, "\n"));
 	return *problem ? NULL : json_incref(answer);
 }
@@ -58,15 +59,15 @@ static json_t *ask(const struct selftest *test, string_list words, const char **
 static void record(struct selftest *test, const char *name, double start, const char *problem)
 {
 	struct cli *cli = test->cli;
-	const char *line =
+	const char *row =
 		pool_printf(cli->pool, "%-6s %5.1f s  %s", problem ? "FAILED" : "ok", clock_seconds() - start, name);
 
-	if (!cli->json)
-		fprintf(cli->out, "%s\n", line);
-	fflush(cli->out);
-	list_addf(cli->pool, &test->lines, "    %s", line);
 	if (problem)
-		list_addf(cli->pool, &test->lines, "        %s", text_replace(cli->pool, problem, "\n", "\n        "));
+		row = text_replace(cli->pool, pool_printf(cli->pool, "%s\n%s", row, problem), "\n", "\n    ");
+	if (!cli->json)
+		fprintf(cli->out, "%s\n", row);
+	fflush(cli->out);
+	list_addf(cli->pool, &test->lines, "    %s", text_replace(cli->pool, row, "\n", "\n    "));
 	json_array_append_new(test->checks, json_pack("{ss so}", "name", name, "problem", json_text(problem)));
 	cli->status |= problem != NULL;
 }
@@ -182,6 +183,23 @@ static void install_if_needed(struct selftest *test, bool *cpu)
 	record(test, "install", start, error ? rocstrap_error_message(error) : NULL);
 }
 
+static const char *compare_with_hsa(const struct selftest *test)
+{
+	struct pool *pool = test->cli->pool;
+	const char *problem;
+	json_auto_t *answer = ask(test, text_split(pool, "gpus --check-hsa", " "), &problem);
+	json_t *hsa = json_object_get(answer, "hsa"), *difference;
+	string_list differences = { 0 };
+	size_t index;
+
+	json_array_foreach(json_object_get(hsa, "differences"), index, difference)
+		list_add(pool, &differences, pool_strdup(pool, json_string_value(difference)));
+	/* On WSL, sysfs knows no GPU. */
+	if (differences.count && !json_is_true(json_object_get(answer, "wsl")))
+		return list_join(pool, &differences, "\n");
+	return problem || json_array_size(json_object_get(hsa, "agents")) ? problem : "the runtime lists no GPU";
+}
+
 static int check_all(struct selftest *test, rocstrap_error **err)
 {
 	struct pool *pool = test->cli->pool;
@@ -192,10 +210,8 @@ static int check_all(struct selftest *test, rocstrap_error **err)
 
 	install_if_needed(test, &cpu);
 	start = clock_seconds();
-	if (!cpu) {
-		json_decref(ask(test, text_split(pool, "gpus --check-hsa", " "), &problem));
-		record(test, "sysfs and the HSA runtime list the same GPUs", start, problem);
-	}
+	if (!cpu)
+		record(test, "sysfs and the HSA runtime list the same GPUs", start, compare_with_hsa(test));
 	start = clock_seconds();
 	devices = ask(test, text_split(pool, "devices", " "), &problem);
 	record(test, "a client", start, problem);
@@ -210,6 +226,8 @@ static int run(struct cli *cli, rocstrap_error **err)
 	AUTO_FINDINGS *findings = NULL;
 	int outcome;
 
+	if (access(path_parent(cli->pool, path_absolute(cli->pool, path)), W_OK) < 0)
+		return error_from_errno(err, errno, "cannot write %s", path);
 	if (cli_number(cli, "timeout", 1, 86400, &test.seconds, err) < 0 ||
 	    companion_command(cli->ctx, cli->pool, &test.command, err) < 0 ||
 	    rocstrap_context_setenv(cli->ctx, "XLA_PYTHON_CLIENT_PREALLOCATE", "false", err) < 0 ||
@@ -225,7 +243,9 @@ static int run(struct cli *cli, rocstrap_error **err)
 		return -1;
 	if (cli->json)
 		return output_json(cli, json_pack("{sO so}", "checks", checks, "report", json_text(path)), err);
-	fprintf(cli->out, "Wrote %s, without user or host names. Please attach it to an issue, whatever the outcome.\n",
+	fprintf(cli->out,
+		"Wrote %s, without user or host names.\nWhatever the outcome, please attach it to an issue in "
+		"rocstrap's repository.\n",
 		path);
 	return 0;
 }

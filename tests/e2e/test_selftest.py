@@ -13,4 +13,7 @@ def test_every_program_gives_its_known_result(rocstrap, cpu_plugin, tmp_path):
 def test_a_failure_is_reported_too(rocstrap, tmp_path):
     checks = rocstrap.json("selftest", "-o", "r.md", status=1)["checks"]
     assert checks[0]["name"] == "install" and "no AMD GPU" in (tmp_path / "r.md").read_text()
+    assert "no AMD GPU" in rocstrap("selftest", status=1).stdout
     rocstrap("selftest", "--plugin", BUILD / "tests/fake_plugin.so", status=1)
+    refused = rocstrap("selftest", "-o", "absent/r.md", status=1)
+    assert "cannot write absent/r.md" in refused.stderr and not refused.stdout

@@ -105,3 +105,5 @@ def test_check_hsa_explains_a_runtime_that_is_too_old(rocstrap, kfdmock, root):
     assert len(check["agents"]) == 5 and len(check["differences"]) == 1 and "omits gfx950" in check["differences"][0]
     assert rocstrap.json(*words, ROCR_VISIBLE_DEVICES="1,0", **variables)["hsa"]["differences"] == []
     assert "hsa_init fails" in rocstrap(*words, status=1, KFDMOCK_FAIL="0x15", **variables).stdout
+    compared = rocstrap.json("selftest", "--rocm-path", CONDA_ROCM, status=1, **variables)["checks"][0]
+    assert "HSA runtime" in compared["name"] and "omits gfx950" in compared["problem"]
