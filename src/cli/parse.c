@@ -38,7 +38,7 @@ const struct flag selection_flags[] = {
 	{ "tarballs", "URL", "Take the SDK from one of AMD's tarballs, or a page of them", 0, NULL },
 	{ "python-index", "URL", "The Python index (default: PIP_INDEX_URL, else ask pip or uv)", 0, NULL },
 	{ "devel", NULL, "Add headers, CMake files and link libraries", 0, NULL },
-	{ "lock", "FILE", "Take exactly what FILE lists if it exists; install otherwise writes it", 0, NULL },
+	{ "lock", "FILE", "Take exactly what FILE lists; `install` writes it if it is absent", 0, NULL },
 	{ "offline", NULL, "Use no network", 0, NULL },
 	{ "connections", "N", "Download over N connections (default: 16)", 0, NULL },
 	{ "timeout", "SECONDS", "Give up on a connection that stalls this long (default: 30)", 0, NULL },

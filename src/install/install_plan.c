@@ -77,7 +77,7 @@ static int redirect_to_index(struct request *request, struct plan *plan, rocstra
 
 	FOR_EACH(wheel, plan->wheels)
 		elsewhere |= url && !text_after(wheel->url, url);
-	if (!elsewhere || (all_are_stored(request, plan) && !plan->kernels.count))
+	if (!elsewhere || (!request->needs_archives && !plan->kernels.count && all_are_stored(request, plan)))
 		return 0;
 	if (catalog_explore(&catalog, url, &sources, err) < 0)
 		return -1;

@@ -15,6 +15,7 @@ struct request {
 
 	bool cpu, plugin_only, sdk_only, core_only, devel, windows;
 	bool follows_lock;
+	bool needs_archives; /* the wheels themselves, which the store does not keep */
 	const char *channel; /* NULL if none was named */
 	const char *index_url, *python_index, *tarballs;
 	const struct version *rocm, *jax; /* NULL for the newest */

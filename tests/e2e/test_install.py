@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import random
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -295,3 +296,12 @@ def test_version_order_is_that_of_the_reference_library():
         [BUILD / "tests/peek"], input=text, text=True, capture_output=True, check=True
     ).stdout.split()
     assert [(a, b) for (a, b), answer in zip(pairs, answers, strict=True) if answer != expected(a, b)] == []
+
+
+def test_a_mirror_of_a_mirror_and_the_line_that_it_suggests(rocstrap, tmp_path):
+    publish(tmp_path / "index", release("10.1.0"))
+    rocstrap("install", "--gfx=gfx942", "--lock=lock", "--index-url=index")
+    (tmp_path / "index").rename(tmp_path / "moved")
+    for name, selection in (("first one", "--lock=lock"), ("second", "--gfx=gfx942")):
+        suggested = rocstrap("mirror", name, selection, "--index-url=moved", "--offline").stdout.splitlines()[-1]
+        assert "gfx942" in rocstrap(*shlex.split(suggested)[1:], ROCSTRAP_HOME=tmp_path / f"{name} home").stdout
