@@ -18,6 +18,7 @@ from pathlib import Path
 from wheel_backend import ROOT, VERSION, install_tree, write_wheel
 
 GLIBC_FLOOR = 28
+NEUTRAL_PREFIX = b"/etc/rocstrap"
 
 
 def output(*words: str | Path) -> str:
@@ -46,6 +47,21 @@ def bundle_libraries(toolchain: Path, tree: Path) -> set[Path]:
     return taken
 
 
+def forget_toolchain(toolchain: Path, tree: Path) -> None:
+    """OpenSSL and others read settings below their prefix, which on a user's machine must belong to root."""
+    prefix = os.fsencode(toolchain)
+    if len(prefix) < len(NEUTRAL_PREFIX):
+        sys.exit(f"{toolchain} is too short a path to overwrite; set ROCSTRAP_DEV_CACHE to a longer one")
+    for path in tree.rglob("*"):
+        if path.is_file() and prefix in (data := path.read_bytes()):
+            path.write_bytes(data.replace(prefix, NEUTRAL_PREFIX.ljust(len(prefix), b"/")))
+
+
+def licence_texts(toolchain: Path, name: str) -> Path:
+    (record,) = toolchain.glob(f"conda-meta/{name}-[0-9]*.json")
+    return Path(json.loads(record.read_text())["extracted_package_dir"], "info/licenses")
+
+
 def add_licences(toolchain: Path, taken: set[Path], directory: Path) -> None:
     directory.mkdir(parents=True)
     shutil.copy(ROOT / "LICENSE", directory)
@@ -55,9 +71,13 @@ def add_licences(toolchain: Path, taken: set[Path], directory: Path) -> None:
         if taken.isdisjoint((toolchain / name).resolve() for name in package["files"]):
             continue
         lines.append(f"{package['name']} {package['version']}, as built by conda-forge: {package.get('license')}\n")
-        texts = Path(package["extracted_package_dir"], "info/licenses")
-        if texts.exists():
-            shutil.copytree(texts, directory / package["name"])
+        name = package["name"]
+        if name in ("libgcc", "libstdcxx"):
+            # They come with the exception alone; the linker's package has the licence that it amends.
+            shutil.copytree(toolchain / "share/licenses/libstdc++", directory / name)
+            shutil.copy(licence_texts(toolchain, "ld_impl_linux-64") / "COPYING3", directory / name)
+        else:
+            shutil.copytree(licence_texts(toolchain, name), directory / name)
     (directory / "BUNDLED").write_text("".join(lines))
 
 
@@ -100,6 +120,7 @@ def main(toolchain: Path, dist: Path, base_url: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         tree = install_tree(Path(scratch, "rocstrap"))
         add_licences(toolchain, bundle_libraries(toolchain, tree), tree / "share/licenses/rocstrap")
+        forget_toolchain(toolchain, tree)
         check_floor(tree)
         tarball = dist / f"rocstrap-{VERSION}-linux-x86_64.tar.gz"
         write_tarball(tree, tarball)
