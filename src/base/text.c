@@ -188,9 +188,14 @@ const char *text_redact(struct pool *pool, const char *text)
 	return list_join(pool, &pieces, "");
 }
 
+size_t text_mark_size(const void *data, size_t size)
+{
+	return size >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 const char *text_without_mark(const char *text)
 {
-	return text_after(text, "\xef\xbb\xbf") ? text + 3 : text;
+	return text + text_mark_size(text, strnlen(text, 3));
 }
 
 const char *text_command(struct pool *pool, const string_list *words)

@@ -37,6 +37,7 @@ const char *text_as_flag(struct pool *pool, const char *option);
 const char *text_redact(struct pool *pool, const char *text);
 /* What follows a UTF-8 byte-order mark, if there is one. */
 const char *text_without_mark(const char *text);
+size_t text_mark_size(const void *data, size_t size);
 const char *text_errno(struct pool *pool, int number);
 /* The candidate that `word` is most likely a misspelling of, or NULL. */
 const char *text_nearest(const char *word, const string_list *candidates);

@@ -9,6 +9,16 @@ static const char *choices_in(struct pool *pool, const char *placeholder)
 		       : NULL;
 }
 
+/* The words that may come first after the command, as in "julia --out DIR". */
+static const char *first_words(struct pool *pool, const struct command *command)
+{
+	const char *operands = command->operands;
+
+	return operands && text_matches(operands, "[a-z]*")
+		       ? text_replace(pool, pool_strndup(pool, operands, strcspn(operands, " ")), "|", " ")
+		       : NULL;
+}
+
 static bool takes_path(const struct flag *flag)
 {
 	return text_matches(flag->value, "FILE|DIR|PATH|PREFIX|OUT|URL|*.npy|SOURCE*");
@@ -22,7 +32,9 @@ static void print_bash(struct pool *pool, FILE *out)
 	      out);
 	FOR_EACH_COMMAND(entry)
 		fprintf(out, "%s ", entry->name);
-	fputs("'\n\telse\n\t\tcase ${COMP_WORDS[1]}:$before:$current in\n", out);
+	fputs("'\n\telif [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" != *' -- '* ]]; then\n\t\tcase "
+	      "${COMP_WORDS[1]}:$before:$current in\n",
+	      out);
 	FOR_EACH_COMMAND(entry) {
 		string_list names = { 0 };
 
@@ -33,6 +45,9 @@ static void print_bash(struct pool *pool, FILE *out)
 					choices_in(pool, flag->value));
 		}
 		fprintf(out, "\t\t%s:*:-*) words='%s' ;;\n", entry->name, list_join(pool, &names, " "));
+		if (first_words(pool, entry->command))
+			fprintf(out, "\t\t%s:%s:*) words='%s' ;;\n", entry->name, entry->name,
+				first_words(pool, entry->command));
 	}
 	fputs("\t\tesac\n\tfi\n\tmapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n}\n"
 	      "complete -o default -F _rocstrap rocstrap\n",
@@ -63,6 +78,8 @@ static void print_zsh(struct pool *pool, FILE *out)
 		fprintf(out, "%s) _arguments -S", entry->name);
 		FOR_EACH_FLAG(flag, pool, entry)
 			fprintf(out, " \\\n\t%s", text_quote(pool, zsh_flag(pool, flag)));
+		if (first_words(pool, entry->command))
+			fprintf(out, " '1:word:(%s)'", first_words(pool, entry->command));
 		fprintf(out, "%s ;;\n", entry->command->most ? " '*:file:_files'" : "");
 	}
 	fputs("esac\n", out);
@@ -71,11 +88,13 @@ static void print_zsh(struct pool *pool, FILE *out)
 static void print_fish(struct pool *pool, FILE *out)
 {
 	FOR_EACH_COMMAND(entry) {
-		const char *start =
-			pool_printf(pool, "complete -c rocstrap -n '__fish_seen_subcommand_from %s'", entry->name);
+		const char *start = pool_printf(pool, "complete -c rocstrap -n 'contains -- %s (commandline -opc)[2]'",
+						entry->name);
 
 		fprintf(out, "complete -c rocstrap -n __fish_use_subcommand -f -a %s -d %s\n", entry->name,
 			text_quote(pool, entry->summary));
+		if (first_words(pool, entry->command))
+			fprintf(out, "%s -f -a '%s'\n", start, first_words(pool, entry->command));
 		FOR_EACH_FLAG(flag, pool, entry) {
 			const char *choices = choices_in(pool, flag->value);
 

@@ -85,7 +85,7 @@ static int run(struct cli *cli, rocstrap_error **err)
 }
 
 static const struct flag flags[] = {
-	{ "out", "DIR", "Where the tarballs and the package go", 0, NULL },
+	{ "out", "DIR", "Where the tarballs and the package go", 'o', NULL },
 	{ "base-url", "URL", "Where the tarballs will be published", 0, NULL },
 	{ "name", "NAME", "The package's name (default: ROCmXLA)", 0, NULL },
 	{ "components", "all|hsa", "hsa is only the HSA runtime and what it needs", 0, NULL },

@@ -31,7 +31,7 @@ void help_print_overview(struct cli *cli)
 		table_add(&table, entry->summary);
 	}
 	fputs("Takes a Linux machine with only the amdgpu driver to a working XLA client.\n\n"
-	      "Usage: rocstrap COMMAND [FLAGS]\n\nCommands:\n",
+	      "Usage: rocstrap COMMAND [FLAGS]\n       rocstrap --version\n\nCommands:\n",
 	      cli->out);
 	table_print(&table, cli->out, "  ");
 	fputs("\nStart with `rocstrap install`. `rocstrap COMMAND --help` lists a command's flags.\n", cli->out);

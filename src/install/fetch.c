@@ -331,11 +331,7 @@ static int locate_through_pip(struct fetch *fetch, struct wheel *wheel, rocstrap
 
 	if (wheel->local_copy || !text_after(wheel->url, PIP_URL_PREFIX))
 		return 0;
-	if (request->http.offline)
-		return error_set(err, NETWORK,
-				 "Name a directory made by `rocstrap mirror` with --index-url, or leave out --offline.",
-				 "%s is needed, and --offline forbids the network", requirement);
-	if (request_scratch(request, &scratch, err) < 0 ||
+	if (http_need_network(&request->http, requirement, err) < 0 || request_scratch(request, &scratch, err) < 0 ||
 	    python_tool_find(request->ctx, request->pool, scratch, requirement, &found, &complaint, err) < 0)
 		return -1;
 	if (!found.url)

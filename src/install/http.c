@@ -80,7 +80,7 @@ static size_t read_header(char *data, size_t size, size_t count, void *user)
 static const char *ca_file(const struct http *http)
 {
 	static const char *const variables[] = { "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT" };
-	/* A libcurl that we bundle knows only the path on the machine that built it. */
+	/* A libcurl that we bundle does not know this distribution's path. */
 	static const char *const bundles[] = { "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
 					       "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem" };
 	const char *file = http->ca_file;
@@ -93,16 +93,23 @@ static const char *ca_file(const struct http *http)
 	return file;
 }
 
+int http_need_network(const struct http *http, const char *what, rocstrap_error **err)
+{
+	if (!http->offline)
+		return 0;
+	return error_set(err, NETWORK,
+			 "Name a directory made by `rocstrap mirror` with --index-url, or leave out --offline.",
+			 "%s is needed, and --offline forbids the network", what);
+}
+
 int http_prepare(struct http *http, CURL *curl, const char *url, struct http_headers *headers, rocstrap_error **err)
 {
 	const char *bundle = ca_file(http), *directory = context_variable(http->ctx, "SSL_CERT_DIR");
 	const char *netrc = context_variable(http->ctx, "NETRC");
 	AUTO_POOL(pool);
 
-	if (http->offline)
-		return error_set(err, NETWORK,
-				 "Name a directory made by `rocstrap mirror` with --index-url, or leave out --offline.",
-				 "%s is needed, and --offline forbids the network", url);
+	if (http_need_network(http, url, err) < 0)
+		return -1;
 	if (!curl)
 		return error_no_memory(err);
 	*headers = (struct http_headers){ 0 };

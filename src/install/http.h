@@ -22,6 +22,8 @@ struct http {
 
 /* Turns an address as typed into a URL, and remembers its credentials. */
 int http_accept_url(struct http *http, const char *text, const char **url, rocstrap_error **err);
+/* Fails under --offline, naming `what`. */
+int http_need_network(const struct http *http, const char *what, rocstrap_error **err);
 void http_release(struct http *http);
 
 /* The last response's headers. */

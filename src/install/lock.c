@@ -79,7 +79,7 @@ static int parse_root(struct pool *pool, const json_t *root, struct plan *plan, 
 
 int lock_parse(struct pool *pool, const char *text, size_t size, struct plan *plan, rocstrap_error **err)
 {
-	size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	size_t mark = text_mark_size(text, size);
 	json_error_t problem;
 	json_auto_t *root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &problem);
 

@@ -113,10 +113,8 @@ int resolver_ask_tool(struct resolver *resolver, const char *project, rocstrap_e
 
 	if (!wheel)
 		return error_no_memory(err);
-	if (request->http.offline)
-		return error_set(err, NETWORK,
-				 "Name a directory made by `rocstrap mirror` with --index-url, or leave out --offline.",
-				 "%s is on the Python index, and --offline forbids the network", project);
+	if (http_need_network(&request->http, project, err) < 0)
+		return -1;
 	FOR_EACH(found, resolver->via_tool)
 		if (text_equal((*found)->name, project))
 			oldest = (*found)->version.text;

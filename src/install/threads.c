@@ -8,7 +8,7 @@ enum {
 	THREADS_MAX = 8
 };
 
-size_t threads_count(void)
+static size_t threads_count(void)
 {
 	cpu_set_t cores;
 

@@ -97,14 +97,13 @@ int compilation_prepare(struct pool *pool, const rocstrap_client *client, const 
 			const rocstrap_values *options, struct compilation *out, rocstrap_error **err)
 {
 	struct pjrt_program *block = pool_alloc(pool, PJRT_PADDED_SIZE);
+	size_t mark = text_mark_size(program, size);
 
 	*out = (struct compilation){ .program = block };
 	if (!block)
 		return error_no_memory(err);
-	if (size >= 3 && memcmp(program, "\xef\xbb\xbf", 3) == 0) {
-		program = (const char *)program + 3;
-		size -= 3;
-	}
+	program = (const char *)program + mark;
+	size -= mark;
 	if (!size || size > PROGRAM_MAX)
 		return error_set(err, FORMAT, "Give StableHLO text or bytecode of up to 2 GiB, with a function @main.",
 				 "the program is %s", size ? "too large" : "empty");

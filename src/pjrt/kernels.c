@@ -26,7 +26,8 @@ static void add_kernel(struct pool *pool, struct kernel kernel, kernel_list *ker
 }
 
 /* Kernels are the functions that a code object exports. */
-void kernels_read(struct pool *pool, const char *object, size_t size, kernel_list *kernels)
+/* Adds the kernels of one code object, replacing those of the same name. */
+static void kernels_read(struct pool *pool, const char *object, size_t size, kernel_list *kernels)
 {
 	Elf64_Shdr table, strings;
 	Elf64_Ehdr header;

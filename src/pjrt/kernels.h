@@ -14,5 +14,3 @@ typedef ARRAY(struct kernel) kernel_list;
 
 /* Each name once, from the last compilation that made it: earlier ones are trials. */
 int kernels_collect(struct pool *pool, const char *directory, kernel_list *kernels, rocstrap_error **err);
-/* Adds the kernels of one code object, replacing those of the same name. */
-void kernels_read(struct pool *pool, const char *object, size_t size, kernel_list *kernels);

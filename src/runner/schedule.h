@@ -22,8 +22,6 @@ struct schedule {
 	size_t pending;
 };
 
-#define AUTO_SCHEDULE(name) __attribute__((cleanup(schedule_release))) struct schedule name = { 0 }
-
 int schedule_start(struct schedule *schedule, const struct suite *suite, const test_list *tests, size_t workers,
 		   rocstrap_error **err);
 /* NULL if nothing is left that this worker should take. A test never returns to the process where it just failed. */

@@ -26,8 +26,6 @@ int runtime_require_plugin(const rocstrap_runtime *runtime, rocstrap_error **err
 
 /* The view, made now if the install is not ours; NULL if there is no ROCm. */
 int runtime_view(const rocstrap_runtime *runtime, struct pool *pool, const char **view, rocstrap_error **err);
-/* Why this runtime cannot use the GPU; NULL if it can, for all we know. */
-const char *runtime_objection(const rocstrap_runtime *runtime, struct pool *pool, const rocstrap_gpu *gpu);
 /* The GPUs that HIP sees and that this runtime can use, in HIP's order. */
 gpu_selection runtime_usable_gpus(const rocstrap_runtime *runtime, struct pool *pool, const rocstrap_gpus *gpus);
 int runtime_variables(const rocstrap_runtime *runtime, struct pool *pool, variable_list *variables,

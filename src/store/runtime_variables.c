@@ -42,7 +42,8 @@ int runtime_view(const rocstrap_runtime *runtime, struct pool *pool, const char 
 	return view_cached(pool, &plan, cache, view, err);
 }
 
-const char *runtime_objection(const rocstrap_runtime *runtime, struct pool *pool, const rocstrap_gpu *gpu)
+/* Why this runtime cannot use the GPU; NULL if it can, for all we know. */
+static const char *runtime_objection(const rocstrap_runtime *runtime, struct pool *pool, const rocstrap_gpu *gpu)
 {
 	const string_list *targets = &runtime->environment.targets;
 
