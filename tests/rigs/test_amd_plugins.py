@@ -12,6 +12,7 @@ import pytest
 from support import CACHE, MLP, real_wheel, write
 from support.command import Rocstrap
 from support.machines import machine
+from support.manual import follow
 from support.mocks import CONDA_ROCM, MOCK_XLA_FLAGS, on_machine
 
 EXPORT = """
@@ -32,7 +33,6 @@ open("cholesky", "w").write(cholesky.as_text())
 def programs(tmp_path_factory):
     directory = tmp_path_factory.mktemp("programs")
     subprocess.run([CACHE / "python/bin/python", "-c", EXPORT], cwd=directory, check=True)
-    shutil.copy(MLP[0], directory / "mlp")
     return directory
 
 
@@ -109,19 +109,32 @@ def llvm(tool, *words):
     return subprocess.run([CONDA_ROCM / "bin" / tool, *words], text=True, capture_output=True, check=True).stdout
 
 
-@pytest.mark.parametrize("name", ["elementwise", "reduction", "matrix", "mlp"])
+def kernels_in(directory):
+    """Their names, once LLVM has found each to be code for the directory's target."""
+    objects = list(directory.iterdir())
+    for path in objects:
+        assert re.search(f"EM_AMDGPU.*Flags:[^\n]*{directory.name}", llvm("llvm-readelf", "-h", path), re.S)
+        assert re.search(f"<{path.stem}>:.*s_endpgm", llvm("llvm-objdump", "-d", path), re.S)
+    return {path.stem for path in objects}
+
+
+@pytest.mark.parametrize("name", ["elementwise", "reduction", "matrix"])
 def test_compiles_with_the_plugin_alone(rocstrap, alone, programs, tmp_path, name):
     result = rocstrap.json(
         "compile", programs / name, "-o", "out", "--target", "gfx942, GFX1100", "--dump-kernels", "k", **alone
     )
     assert not result["autotuned"] and [entry["target"] for entry in result["targets"]] == ["gfx942", "gfx1100"]
     for entry in result["targets"]:
-        objects = sorted((tmp_path / "k" / entry["target"]).iterdir())
-        assert objects and {path.stem for path in objects} == set(entry["kernels"]) and entry["memory_bytes"] > 0
-        for path in objects:
-            assert re.search(f"EM_AMDGPU.*Flags:[^\n]*{entry['target']}", llvm("llvm-readelf", "-h", path), re.S)
-            assert re.search(f"<{path.stem}>:.*s_endpgm", llvm("llvm-objdump", "-d", path), re.S)
+        assert entry["kernels"] and kernels_in(tmp_path / "k" / entry["target"]) == set(entry["kernels"])
+        assert entry["memory_bytes"] > 0
     assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_the_mlp_compiles_as_the_manual_shows(rocstrap, amd_index, tmp_path):
+    rocstrap.configure(f"channel.stable={amd_index.url}\n")
+    follow(rocstrap, "running", {"examples/mlp.mlir": MLP[0]})
+    assert all(len(kernels_in(tmp_path / "kernels" / target)) >= 5 for target in ("gfx942", "gfx1100"))
+    shutil.rmtree(rocstrap.home)
 
 
 def test_a_compiled_file_loads_and_launches(rocstrap, alone, amd_environments, tmp_path):

@@ -1,4 +1,4 @@
-"""The manual's commands. Those with output run and must print it; the others must at least parse."""
+"""The manual's commands. All must parse, and those with output must print it. Other rigs follow further pages."""
 
 import re
 import shlex
@@ -9,14 +9,11 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, real_wheel, write
+from support.manual import blocks, follow
 from support.wheels import publish, release
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def pattern_of(shown):
@@ -44,9 +41,12 @@ def test_sessions_print_what_is_shown(rocstrap, server, tmp_path, page):
 
 def test_the_commands_for_an_existing_rocm(rocstrap, tmp_path):
     write(tmp_path, {"train.py": "import os; print(os.environ['ROCM_PATH'])", "bin/python": f"-> {sys.executable}"})
-    env = {**rocstrap.env, "PATH": f"{rocstrap.program.parent}:{tmp_path}/bin:/usr/bin:/bin"}
-    subprocess.run(["bash", "-ec", blocks(ROOT / "docs/existing-rocm.md", "sh")[0]], env=env, cwd=tmp_path, check=True)
-    assert (tmp_path / "rocm/amdgcn/bitcode").exists()
+    follow(rocstrap, "existing-rocm")
+    assert (tmp_path / "rocm/amdgcn/bitcode").exists() and "gfx942" in (tmp_path / ".bazelrc.user").read_text()
+
+
+def test_the_hardware_command(rocstrap, cpu_plugin):
+    assert "rocstrap-report.md" in follow(rocstrap, "troubleshooting", {"selftest": f"selftest --plugin {cpu_plugin}"})
 
 
 def test_every_command_line_parses(rocstrap):

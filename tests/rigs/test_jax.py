@@ -5,6 +5,7 @@ import subprocess
 
 from support import CACHE, real_wheel
 from support.machines import machine
+from support.manual import follow
 from support.mocks import MOCK_XLA_FLAGS, on_machine, stand_in_sdk
 from support.wheels import publish
 
@@ -17,24 +18,14 @@ print(*{line.split()[-1] for line in open("/proc/self/maps") if "libamdhip64" in
 def test_jax_needs_no_variables(rocstrap, server, root, tmp_path):
     plugin, kernels = real_wheel("jax_rocm10_pjrt"), real_wheel("jax_rocm10_plugin")
     publish(server.root, [plugin, kernels, *stand_in_sdk(plugin, "10.1.0", ["gfx942"], kernels)])
-    python = tmp_path / "venv/bin/python"
-    subprocess.run([CACHE / "python/bin/python", "-m", "venv", tmp_path / "venv"], check=True)
-    rocstrap(
-        "install",
-        "--gfx=gfx942",
-        "--no-sync",
-        "--venv",
-        "venv",
-        "--index-url",
-        server.url,
-        "--python-index",
-        CACHE / "jax-wheels",
-        PIP_COMPILE="0",
-    )
-    subprocess.run([python, "-m", "pip", "check"], check=True)
+    rocstrap.configure(f"channel.stable={server.url}\npython-index={CACHE}/jax-wheels\n")
+    rocstrap.prefix, python = on_machine(machine(root, "gfx942")), tmp_path / "env/bin/python"
     mocks = {"HIPMOCK_GPUS": "gfx942", "HIPMOCK_LOG": "hip.log", "XLA_FLAGS": MOCK_XLA_FLAGS, "PATH": "/usr/bin:/bin"}
+    printed = follow(rocstrap, "julia-python", {"python3": CACHE / "python/bin/python"}, PIP_COMPILE="0", **mocks)
+    assert printed.endswith("[RocmDevice(id=0)]\n")
+    subprocess.run([python, "-m", "pip", "check"], check=True)
     done = subprocess.run(
-        [*on_machine(machine(root, "gfx942")), python, "-c", SCRIPT],
+        [*rocstrap.prefix, python, "-c", SCRIPT],
         env=mocks,
         cwd=tmp_path,
         text=True,
@@ -46,4 +37,4 @@ def test_jax_needs_no_variables(rocstrap, server, root, tmp_path):
         done.stdout.split()[1].startswith(str(rocstrap.home)) and "launch gfx942" in (tmp_path / "hip.log").read_text()
     )
     shutil.rmtree(rocstrap.home)
-    shutil.rmtree(tmp_path / "venv")
+    shutil.rmtree(tmp_path / "env")

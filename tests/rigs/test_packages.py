@@ -11,6 +11,7 @@ import tarfile
 import numpy as np
 import pytest
 from support import BUILD, CACHE, MLP, ROOT, real_wheel, write
+from support.manual import follow
 from support.server import Server
 from support.sources import git
 from support.wheels import publish
@@ -50,8 +51,7 @@ def main_job(rocstrap, program, index):
 def test_the_c_example_builds_with_pkg_config_alone(rocstrap, installed, index, tmp_path):
     (description,) = installed.rglob("rocstrap.pc")
     variables = {"PKG_CONFIG_LIBDIR": str(description.parent), "PKG_CONFIG_SYSROOT_DIR": str(installed)}
-    flags = output("pkg-config", "--cflags", "--libs", "rocstrap", env={**rocstrap.env, **variables}).split()
-    output("cc", ROOT / "examples/mlp.c", *flags, "-o", tmp_path / "mlp")
+    follow(rocstrap, "c-api", {"examples/": f"{installed}/usr/local/share/doc/rocstrap/examples/"}, **variables)
     assert "[librocstrap.so.0]" in output("readelf", "-d", tmp_path / "mlp")
     words = tmp_path / "mlp", MLP[0], "--backend=cpu", "--no-sync", "--python-index", index
     assert "loss" in output(*words, env={**rocstrap.env, "LD_LIBRARY_PATH": str(description.parents[1])})
@@ -78,7 +78,14 @@ print -r -- ${seen##*got:}
 
 
 @pytest.mark.parametrize(
-    ("typed", "completed"), [("doc", "doctor"), ("test --rer", "--reruns"), ("wheels --engine po", "podman")]
+    ("typed", "completed"),
+    [
+        ("doc", "doctor"),
+        ("test --rer", "--reruns"),
+        ("wheels --engine po", "podman"),
+        ("export ju", "julia"),
+        ("install --venv env --de", "--devel"),
+    ],
 )
 def test_completions_in_real_shells(installed, typed, completed):
     share, line = installed / "usr/local/share", f"rocstrap {typed}"
@@ -115,7 +122,7 @@ def test_the_tarball_in_a_bare_container(dist, podman, index, tmp_path):
     place = tmp_path / "a place"
     with tarfile.open(*dist.glob("*.tar.gz")) as archive:
         archive.extractall(place, filter="tar")
-    shutil.copytree(ROOT / "examples", place / "examples")
+    (place / "examples").symlink_to("rocstrap/share/doc/rocstrap/examples")
     os.chown(place, 1234, 1234)
     key = "-keyout", tmp_path / "key.pem", "-out", tmp_path / "key.pem", "-addext", "subjectAltName=IP:127.0.0.1"
     output("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", *key)
@@ -128,6 +135,15 @@ def test_the_tarball_in_a_bare_container(dist, podman, index, tmp_path):
         mounts = f"-v{place}:/a place", f"-v{tmp_path}/ca.crt:/etc/ssl/certs/ca-certificates.crt:ro", "-w/a place"
         podman("run", "--rm", "--network=host", "--user=1234", *mounts, "localhost/bare:bookworm", "sh", "-c", script)
     assert np.load(place / "out/1.npy").shape == (32, 64)
+
+
+def test_the_tarball_has_every_licence_and_no_path_of_its_builder(dist):
+    with tarfile.open(*dist.glob("*.tar.gz")) as archive:
+        files = {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
+    assert [name for name, data in files.items() if bytes(CACHE) in data] == []
+    licences = "rocstrap/share/licenses/rocstrap"
+    bundled = {line.split()[0] for line in files[f"{licences}/BUNDLED"].decode().splitlines()}
+    assert "libstdcxx" in bundled and bundled <= {name.split("/")[4] for name in files if name.startswith(licences)}
 
 
 def test_the_tarball_starts_on_glibc_2_28(rocstrap, dist, tmp_path):

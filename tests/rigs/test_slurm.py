@@ -6,10 +6,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import wait_until
+from support import wait_until, write
 from support.machines import machine
+from support.manual import follow
 from support.slurm import Cluster
 from support.suites import MIXED, VERDICTS, Report, starts, suite
+from support.wheels import publish, release
 
 WAITS = """
 import os, time, pytest
@@ -100,3 +102,12 @@ def test_faults_of_slurm_and_of_its_nodes(rocstrap, words, tmp_path):
     assert "no GPU to test on" in rocstrap(*words, "--tasks=1", "--sysroot=suite", status=1).stderr
     rocstrap(*words, "--tasks=2", "--", "suite", "-k", "test_x or 2", status=1)
     assert Report(tmp_path / OUT).outcomes["x"] == "failed"
+
+
+def test_the_manuals_commands(rocstrap, words, root, tmp_path):
+    write(tmp_path, {"train.py": "import os; print(os.environ['ROCM_PATH'])", "bin/python": f"-> {sys.executable}"})
+    rocstrap.configure(f"channel.stable={publish(tmp_path / 'index', release('10.1.0'))}\n")
+    assert f"{tmp_path}/shared/envs/" in follow(rocstrap, "clusters", {"/shared/rocstrap": tmp_path / "shared"})
+    write(tmp_path, {"tests/a_test.py": "def test_a(): pass"})
+    ours = {"--tasks 8 --gpus 4 --partition mi300": f"--tasks 2 --gpus 2 --python {sys.executable} --sysroot {root}"}
+    assert "1 passed" in follow(rocstrap, "testing", ours)
