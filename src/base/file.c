@@ -159,6 +159,16 @@ int file_replace(const char *path, const void *data, size_t size, bool durable, 
 	return durable ? file_sync(path_parent(pool, path), err) : 0;
 }
 
+int file_check_replaceable(const char *path, rocstrap_error **err)
+{
+	AUTO_POOL(pool);
+	const char *directory = *path ? pool_printf(pool, "%s/.", path_parent(pool, path)) : "";
+
+	if (pool_check(pool, err) < 0)
+		return -1;
+	return access(directory, W_OK) < 0 ? error_from_errno(err, errno, "cannot write %s", path) : 0;
+}
+
 int file_replace_link(const char *path, const char *target, rocstrap_error **err)
 {
 	AUTO_POOL(pool);

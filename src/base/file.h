@@ -26,6 +26,8 @@ int file_write_all(int fd, const void *data, size_t size);
 int file_replace(const char *path, const void *data, size_t size, bool durable, rocstrap_error **err);
 /* The same for a symbolic link. */
 int file_replace_link(const char *path, const char *target, rocstrap_error **err);
+/* Fails now where file_replace() would for want of a writable directory. */
+int file_check_replaceable(const char *path, rocstrap_error **err);
 /* Gives the file a second name, unless another process, perhaps on another machine, has taken that first. */
 int file_link_first(const char *from, const char *to, rocstrap_error **err);
 /* `prefix` plus a random part. */

@@ -6,8 +6,6 @@
 #include "pjrt/ahead_of_time.h"
 #include "pjrt/executable.h"
 
-#include <errno.h>
-
 struct job {
 	const struct program *program;
 	const char *scratch, *output;
@@ -126,9 +124,8 @@ static int run(struct cli *cli, rocstrap_error **err)
 	if (input && text_equal(input, fs_realpath(HOST_FS(cli->pool), job.output)))
 		return error_set(err, USAGE, "Name another file with -o.", "the output would overwrite the program, %s",
 				 job.output);
-	if (!fs_is_directory(HOST_FS(cli->pool), path_parent(cli->pool, job.output)))
-		return error_from_errno(err, ENOENT, "cannot write %s", job.output);
-	if (compile_targets_read(cli, &targets, err) < 0 || program_read(cli, &program, err) < 0)
+	if (file_check_replaceable(job.output, err) < 0 || compile_targets_read(cli, &targets, err) < 0 ||
+	    program_read(cli, &program, err) < 0)
 		return -1;
 	if (program.compiled)
 		return error_set(err, FORMAT, "Give its StableHLO.", "%s is compiled already", cli->operands.items[0]);

@@ -33,7 +33,7 @@ int compile_targets_read(struct cli *cli, target_list *targets, rocstrap_error *
 
 		if (file_read(pool, *path, 1 << 20, &config, &size, err) < 0)
 			return -1;
-		config += text_without_mark(config) - config;
+		config += text_mark_size(config, size);
 		if (!target_config_target(pool, config))
 			return error_set(err, FORMAT,
 					 "Save one on the GPU's machine with `rocstrap devices --save-target FILE`.",

@@ -1,22 +1,15 @@
 /* Shell completions, from the same tables as the parser. */
 #include "cli/commands.h"
 
-/* A placeholder such as "docker|podman" lists the values. */
+/* A placeholder in lower case lists the words themselves, as "docker|podman" and "julia --out DIR" do. */
 static const char *choices_in(struct pool *pool, const char *placeholder)
 {
-	return placeholder && text_matches(placeholder, "[a-z]*") && strchr(placeholder, '|')
-		       ? text_replace(pool, text_replace(pool, placeholder, "|PATH", ""), "|", " ")
-		       : NULL;
-}
+	const char *first;
 
-/* The words that may come first after the command, as in "julia --out DIR". */
-static const char *first_words(struct pool *pool, const struct command *command)
-{
-	const char *operands = command->operands;
-
-	return operands && text_matches(operands, "[a-z]*")
-		       ? text_replace(pool, pool_strndup(pool, operands, strcspn(operands, " ")), "|", " ")
-		       : NULL;
+	if (!placeholder || !text_matches(placeholder, "[a-z]*"))
+		return NULL;
+	first = pool_strndup(pool, placeholder, strcspn(placeholder, " "));
+	return text_replace(pool, text_replace(pool, first, "|PATH", ""), "|", " ");
 }
 
 static bool takes_path(const struct flag *flag)
@@ -45,9 +38,9 @@ static void print_bash(struct pool *pool, FILE *out)
 					choices_in(pool, flag->value));
 		}
 		fprintf(out, "\t\t%s:*:-*) words='%s' ;;\n", entry->name, list_join(pool, &names, " "));
-		if (first_words(pool, entry->command))
+		if (choices_in(pool, entry->command->operands))
 			fprintf(out, "\t\t%s:%s:*) words='%s' ;;\n", entry->name, entry->name,
-				first_words(pool, entry->command));
+				choices_in(pool, entry->command->operands));
 	}
 	fputs("\t\tesac\n\tfi\n\tmapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n}\n"
 	      "complete -o default -F _rocstrap rocstrap\n",
@@ -78,8 +71,8 @@ static void print_zsh(struct pool *pool, FILE *out)
 		fprintf(out, "%s) _arguments -S", entry->name);
 		FOR_EACH_FLAG(flag, pool, entry)
 			fprintf(out, " \\\n\t%s", text_quote(pool, zsh_flag(pool, flag)));
-		if (first_words(pool, entry->command))
-			fprintf(out, " '1:word:(%s)'", first_words(pool, entry->command));
+		if (choices_in(pool, entry->command->operands))
+			fprintf(out, " '1:word:(%s)'", choices_in(pool, entry->command->operands));
 		fprintf(out, "%s ;;\n", entry->command->most ? " '*:file:_files'" : "");
 	}
 	fputs("esac\n", out);
@@ -93,8 +86,8 @@ static void print_fish(struct pool *pool, FILE *out)
 
 		fprintf(out, "complete -c rocstrap -n __fish_use_subcommand -f -a %s -d %s\n", entry->name,
 			text_quote(pool, entry->summary));
-		if (first_words(pool, entry->command))
-			fprintf(out, "%s -f -a '%s'\n", start, first_words(pool, entry->command));
+		if (choices_in(pool, entry->command->operands))
+			fprintf(out, "%s -f -a '%s'\n", start, choices_in(pool, entry->command->operands));
 		FOR_EACH_FLAG(flag, pool, entry) {
 			const char *choices = choices_in(pool, flag->value);
 

@@ -8,9 +8,7 @@
 #include "cli/selftest_programs.h"
 #include "doctor/doctor.h"
 
-#include <errno.h>
 #include <math.h>
-#include <unistd.h>
 
 #define TOLERANCE 1e-3
 
@@ -22,7 +20,7 @@ struct selftest {
 	json_t *checks;
 };
 
-/* Runs one of our commands with --json. Returns its answer, which may be "no"; or NULL, and *problem says why. */
+/* Runs one of our commands with --json. Returns what it printed, if that is JSON. *problem says why it failed. */
 static json_t *ask(const struct selftest *test, string_list words, const char **problem)
 {
 	struct pool *pool = test->cli->pool;
@@ -30,7 +28,7 @@ static json_t *ask(const struct selftest *test, string_list words, const char **
 	string_list argv = { 0 }, lines = { 0 };
 	AUTO_ERROR *error = NULL;
 	enum child_event event;
-	json_auto_t *answer = NULL;
+	json_t *answer;
 	const char *line;
 	AUTO_CHILD(child);
 
@@ -51,9 +49,9 @@ static json_t *ask(const struct selftest *test, string_list words, const char **
 	child_wait(&child);
 	answer = json_loads(list_join(pool, &lines, "\n"), 0, NULL);
 	*problem = pool_strdup(pool, json_string_value(json_object_get(json_object_get(answer, "error"), "message")));
-	if (!*problem && (!answer || (child.status && !json_object_get(answer, "gpus"))))
+	if (!*problem && (child.status || !answer))
 		*problem = pool_printf(pool, "it %s: %s", child_ending(&child, pool), list_join(pool, &lines, "\n"));
-	return *problem ? NULL : json_incref(answer);
+	return answer;
 }
 
 static void record(struct selftest *test, const char *name, double start, const char *problem)
@@ -89,13 +87,15 @@ static const char *run_file(const struct selftest *test, const char *file, const
 	json_t *outputs = json_object_get(answer, "outputs"), *output;
 	size_t index;
 
+	if (problem)
+		return problem;
 	json_array_foreach(outputs, index, output) {
 		double value = json_number_value(json_object_get(output, "values"));
 
 		if (!(fabs(value - expected) <= TOLERANCE * expected))
 			problem = pool_printf(test->cli->pool, "the result is %g, and should be %g", value, expected);
 	}
-	return problem || json_array_size(outputs) ? problem : "there is no result";
+	return json_array_size(outputs) ? problem : "there is no result";
 }
 
 static int write_program(const struct selftest *test, const struct selftest_program *program, rocstrap_error **err)
@@ -192,12 +192,14 @@ static const char *compare_with_hsa(const struct selftest *test)
 	string_list differences = { 0 };
 	size_t index;
 
+	if (!hsa)
+		return problem;
 	json_array_foreach(json_object_get(hsa, "differences"), index, difference)
 		list_add(pool, &differences, pool_strdup(pool, json_string_value(difference)));
 	/* On WSL, sysfs knows no GPU. */
 	if (differences.count && !json_is_true(json_object_get(answer, "wsl")))
 		return list_join(pool, &differences, "\n");
-	return problem || json_array_size(json_object_get(hsa, "agents")) ? problem : "the runtime lists no GPU";
+	return json_array_size(json_object_get(hsa, "agents")) ? NULL : "the runtime lists no GPU";
 }
 
 static int check_all(struct selftest *test, rocstrap_error **err)
@@ -215,7 +217,7 @@ static int check_all(struct selftest *test, rocstrap_error **err)
 	start = clock_seconds();
 	devices = ask(test, text_split(pool, "devices", " "), &problem);
 	record(test, "a client", start, problem);
-	return devices ? check_programs(test, json_object_get(devices, "devices"), cpu, err) : 0;
+	return problem ? 0 : check_programs(test, json_object_get(devices, "devices"), cpu, err);
 }
 
 static int run(struct cli *cli, rocstrap_error **err)
@@ -226,9 +228,7 @@ static int run(struct cli *cli, rocstrap_error **err)
 	AUTO_FINDINGS *findings = NULL;
 	int outcome;
 
-	if (access(path_parent(cli->pool, path_absolute(cli->pool, path)), W_OK) < 0)
-		return error_from_errno(err, errno, "cannot write %s", path);
-	if (cli_number(cli, "timeout", 1, 86400, &test.seconds, err) < 0 ||
+	if (file_check_replaceable(path, err) < 0 || cli_number(cli, "timeout", 1, 86400, &test.seconds, err) < 0 ||
 	    companion_command(cli->ctx, cli->pool, &test.command, err) < 0 ||
 	    rocstrap_context_setenv(cli->ctx, "XLA_PYTHON_CLIENT_PREALLOCATE", "false", err) < 0 ||
 	    context_scratch(cli->ctx, cli->pool, &test.directory, err) < 0)

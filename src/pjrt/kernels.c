@@ -25,8 +25,7 @@ static void add_kernel(struct pool *pool, struct kernel kernel, kernel_list *ker
 	ARRAY_ADD(pool, kernels, kernel);
 }
 
-/* Kernels are the functions that a code object exports. */
-/* Adds the kernels of one code object, replacing those of the same name. */
+/* Adds a code object's kernels, the functions that it exports, replacing those of the same name. */
 static void kernels_read(struct pool *pool, const char *object, size_t size, kernel_list *kernels)
 {
 	Elf64_Shdr table, strings;

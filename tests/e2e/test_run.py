@@ -180,6 +180,8 @@ def test_a_compiled_file_runs_only_on_its_own_plugin(rocstrap, cpu_plugin, tmp_p
     assert "another plugin" in rocstrap.error("run", "mlp.bin", *MLP[1:], "--plugin", FAKE)
     assert "takes 6 inputs" in rocstrap.error("run", "mlp.bin", "--plugin", cpu_plugin)
     assert "--plugin-only" in rocstrap.error("compile", MLP[0], "-o", "x", "--target", "gfx942", "--plugin", cpu_plugin)
+    for output in ("", "absent/x", "mlp.bin/x"):
+        assert "cannot write" in rocstrap.error("compile", MLP[0], "-o", output)
     for flag in ("--target", "--gfx"):
         assert "gfx1100" in rocstrap.error("compile", MLP[0], "-o", "x", flag, "gfx1102")
 
