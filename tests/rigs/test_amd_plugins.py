@@ -1,6 +1,7 @@
 """AMD's real plugins: over hipmock, and alone."""
 
 import ctypes
+import json
 import os
 import re
 import shutil
@@ -109,31 +110,29 @@ def llvm(tool, *words):
     return subprocess.run([CONDA_ROCM / "bin" / tool, *words], text=True, capture_output=True, check=True).stdout
 
 
-def kernels_in(directory):
-    """Their names, once LLVM has found each to be code for the directory's target."""
-    objects = list(directory.iterdir())
-    for path in objects:
-        assert re.search(f"EM_AMDGPU.*Flags:[^\n]*{directory.name}", llvm("llvm-readelf", "-h", path), re.S)
-        assert re.search(f"<{path.stem}>:.*s_endpgm", llvm("llvm-objdump", "-d", path), re.S)
-    return {path.stem for path in objects}
+def assert_compiled_for_both(result, directory):
+    assert not result["autotuned"] and [entry["target"] for entry in result["targets"]] == ["gfx942", "gfx1100"]
+    for entry in result["targets"]:
+        objects = sorted((directory / "kernels" / entry["target"]).iterdir())
+        assert objects and {path.stem for path in objects} == set(entry["kernels"]) and entry["memory_bytes"] > 0
+        for path in objects:
+            assert re.search(f"EM_AMDGPU.*Flags:[^\n]*{entry['target']}", llvm("llvm-readelf", "-h", path), re.S)
+            assert re.search(f"<{path.stem}>:.*s_endpgm", llvm("llvm-objdump", "-d", path), re.S)
+    assert not list((directory / "tmp").iterdir())
 
 
 @pytest.mark.parametrize("name", ["elementwise", "reduction", "matrix"])
 def test_compiles_with_the_plugin_alone(rocstrap, alone, programs, tmp_path, name):
-    result = rocstrap.json(
-        "compile", programs / name, "-o", "out", "--target", "gfx942, GFX1100", "--dump-kernels", "k", **alone
-    )
-    assert not result["autotuned"] and [entry["target"] for entry in result["targets"]] == ["gfx942", "gfx1100"]
-    for entry in result["targets"]:
-        assert entry["kernels"] and kernels_in(tmp_path / "k" / entry["target"]) == set(entry["kernels"])
-        assert entry["memory_bytes"] > 0
-    assert not list((tmp_path / "tmp").iterdir())
+    words = "compile", programs / name, "-o", "out", "--target", "gfx942, GFX1100", "--dump-kernels", "kernels"
+    assert_compiled_for_both(rocstrap.json(*words, **alone), tmp_path)
 
 
 def test_the_mlp_compiles_as_the_manual_shows(rocstrap, amd_index, tmp_path):
     rocstrap.configure(f"channel.stable={amd_index.url}\n")
-    follow(rocstrap, "running", {"examples/mlp.mlir": MLP[0]})
-    assert all(len(kernels_in(tmp_path / "kernels" / target)) >= 5 for target in ("gfx942", "gfx1100"))
+    follow(rocstrap, "running", {"examples/mlp.mlir": f"{MLP[0]} --json >summary"})
+    result = json.loads((tmp_path / "summary").read_text())
+    assert_compiled_for_both(result, tmp_path)
+    assert all(len(entry["kernels"]) >= 5 for entry in result["targets"])
     shutil.rmtree(rocstrap.home)
 
 

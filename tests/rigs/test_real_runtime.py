@@ -49,7 +49,7 @@ def random_variables(dice, uuids):
     return variables
 
 
-@pytest.mark.parametrize(("name", "rounds"), [("mi210-8x-two-hives", 120), ("mi308x-cpx-32", 30)])
+@pytest.mark.parametrize(("name", "rounds"), [("mi210-8x-two-hives", 250), ("mi308x-cpx-32", 30)])
 def test_random_variables_give_hips_own_list(rocstrap, both, root, name, rounds):
     staged_capture(name, root)
     uuids = [gpu["uuid"] for gpu in rocstrap.json("gpus", "--sysroot", root)["gpus"]]

@@ -47,7 +47,7 @@ def test_numpy_gets_the_outcomes_of_plain_pytest(rocstrap, tmp_path):
         marks = ("failure", "error", "skipped")
         return {(c.get("classname"), c.get("name")): [part.tag for part in c if part.tag in marks] for c in cases}
 
-    packages = ["numpy.polynomial", "numpy.fft", "numpy.lib.tests.test_function_base"]
+    packages = ["numpy.polynomial", "numpy.fft", "numpy.linalg.tests.test_linalg", "numpy.lib.tests.test_function_base"]
     words = ["-m", "not slow", "--pyargs", *packages]
     plain = subprocess.run(
         [sys.executable, "-m", "pytest", "--junitxml=plain.xml", *words],
