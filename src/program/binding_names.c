@@ -2,6 +2,40 @@
  * proportion to the number of slots, however many keys there are. */
 #include "program/binding_slots.h"
 
+#include <stdlib.h>
+
+/* The inputs that have a name, and all the slots, each sorted by name. */
+struct lookup {
+	input_refs inputs;
+	slot_list slots;
+};
+
+/* The name that consists of the first `stem_length` bytes of `stem`, and then `ending`. */
+struct spliced_name {
+	const char *stem;
+	size_t stem_length;
+	const char *ending;
+};
+
+static int by_slot_name(const void *left, const void *right)
+{
+	const struct slot *a = *(const struct slot *const *)left;
+	const struct slot *b = *(const struct slot *const *)right;
+
+	return strcmp(a->name, b->name);
+}
+
+static int compare_with_slot(const void *key, const void *item)
+{
+	const struct spliced_name *name = key;
+	const struct slot *slot = *(const struct slot *const *)item;
+	int order = strncmp(name->stem, slot->name, name->stem_length);
+
+	if (order)
+		return order;
+	return strcmp(name->ending, slot->name + name->stem_length);
+}
+
 static int by_name(const void *left, const void *right)
 {
 	const struct input *a = *(const struct input *const *)left;
@@ -73,9 +107,27 @@ static const char *shorter_ending(const char *ending)
 	return dot ? dot + 1 : NULL;
 }
 
-static int bind_slot(struct pool *pool, struct slot *slot, const input_refs *sorted, bool *found,
-		     rocstrap_error **err)
+/* The key "bias" is the value of "0.bias". If its file lacks "fc.bias", it must not pass for the
+ * value of "0.fc.bias" as well. */
+static bool belongs_further_out(const struct input *input, const struct slot *slot,
+				const char *ending, const slot_list *sorted)
 {
+	for (const char *rest = slot->name; rest != ending; rest = shorter_ending(rest)) {
+		struct spliced_name name = { slot->name, (size_t)(rest - slot->name), ending };
+		struct slot **outer = bsearch(&name, sorted->items, sorted->count,
+					      sizeof(struct slot *), compare_with_slot);
+
+		if (outer && serves(input, *outer, ending))
+			return true;
+	}
+	return false;
+}
+
+static int bind_slot(struct pool *pool, struct slot *slot, const struct lookup *lookup,
+		     bool *found, rocstrap_error **err)
+{
+	const input_refs *sorted = &lookup->inputs;
+
 	for (const char *ending = slot->name; ending; ending = shorter_ending(ending)) {
 		for (size_t i = first_from(sorted, ending); i < sorted->count; i++) {
 			const struct input *input = sorted->items[i];
@@ -83,6 +135,8 @@ static int bind_slot(struct pool *pool, struct slot *slot, const input_refs *sor
 			if (!text_equal(input->name, ending))
 				break;
 			if (!serves(input, slot, ending))
+				continue;
+			if (belongs_further_out(input, slot, ending, &lookup->slots))
 				continue;
 			found[input->file] = true;
 			if (take(pool, slot, input, err) < 0)
@@ -121,16 +175,19 @@ int binding_by_name(struct binder *binder, rocstrap_error **err)
 	const rocstrap_arrays *arrays = binder->request->arrays;
 	struct pool *pool = binder->pool;
 	bool *found = pool_alloc(pool, arrays->file_count * sizeof *found);
-	input_refs sorted = { 0 };
+	struct lookup lookup = { 0 };
 
 	FOR_EACH(input, arrays->inputs)
 		if (input->name)
-			ARRAY_ADD(pool, &sorted, input);
+			ARRAY_ADD(pool, &lookup.inputs, input);
+	FOR_EACH(slot, binder->slots)
+		ARRAY_ADD(pool, &lookup.slots, *slot);
 	if (pool_check(pool, err) < 0)
 		return -1;
-	ARRAY_SORT(&sorted, by_name);
+	ARRAY_SORT(&lookup.inputs, by_name);
+	ARRAY_SORT(&lookup.slots, by_slot_name);
 	FOR_EACH(slot, binder->slots)
-		if (bind_slot(pool, *slot, &sorted, found, err) < 0)
+		if (bind_slot(pool, *slot, &lookup, found, err) < 0)
 			return -1;
 	return check_typed_names(binder, found, err);
 }
