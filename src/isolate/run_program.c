@@ -49,11 +49,22 @@ static int bind_inputs(struct pool *pool, const struct program_run *run,
  * file. */
 static int check_output_file(const struct program_run *run, rocstrap_error **err)
 {
+	const parameter_list *results = &run->program.signature.results;
+	AUTO_POOL(pool);
+
 	if (!run->output_file)
 		return 0;
-	FOR_EACH(result, run->program.signature.results)
-		if (safetensors_check_type(result->name, &result->shape, err) < 0)
-			return -1;
+
+	struct safetensors_item *items = pool_alloc(pool, results->count * sizeof *items);
+	if (!items)
+		return error_no_memory(err);
+	for (size_t i = 0; i < results->count; i++) {
+		const struct parameter *result = &results->items[i];
+
+		items[i] = (struct safetensors_item){ result->name, &result->shape, i };
+	}
+	if (safetensors_check_items(items, results->count, err) < 0)
+		return -1;
 	return file_check_savable(run->output_file, err);
 }
 

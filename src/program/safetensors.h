@@ -31,10 +31,10 @@ struct safetensors_item {
 	size_t index; /* the caller's own */
 };
 
-/* Fails with UNSUPPORTED if the format has no such element type. `key` is for the message. */
-int safetensors_check_type(const char *key, const rocstrap_shape *shape, rocstrap_error **err);
+/* Sorts `items` by key. Fails with UNSUPPORTED if the format lacks an element type, and with
+ * ARGUMENT for a key that is reserved or repeated. */
+int safetensors_check_items(struct safetensors_item *items, size_t count, rocstrap_error **err);
 /* Gives all of a file that comes before the data, and sorts `items` into the order in which their
- * data must follow. Fails as safetensors_check_type() does, and with ARGUMENT for a key that is
- * reserved or repeated. */
+ * data must follow. Fails as safetensors_check_items() does. */
 int safetensors_make_header(struct pool *pool, struct safetensors_item *items, size_t count,
 			    char **header, size_t *size, rocstrap_error **err);

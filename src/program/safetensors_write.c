@@ -7,15 +7,16 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-int safetensors_check_type(const char *key, const rocstrap_shape *shape, rocstrap_error **err)
+#define OR_NPY_FILES "or write .npy files, as `rocstrap run PROGRAM --output-dir DIR` does."
+
+static int check_type(const char *key, const rocstrap_shape *shape, rocstrap_error **err)
 {
 	AUTO_POOL(pool);
 
 	if (safetensors_type_name(shape->type))
 		return 0;
 	return error_set(err, UNSUPPORTED,
-			 "Return it as another type, or write .npy files, as `rocstrap run PROGRAM "
-			 "--output-dir DIR` does.",
+			 "Return it as another type, " OR_NPY_FILES,
 			 "'%s' is %s, and cannot be saved as safetensors", key,
 			 shape_text(pool, shape));
 }
@@ -28,19 +29,19 @@ static int by_key(const void *left, const void *right)
 	return strcmp(a->key, b->key);
 }
 
-static int check_items(struct safetensors_item *items, size_t count, rocstrap_error **err)
+int safetensors_check_items(struct safetensors_item *items, size_t count, rocstrap_error **err)
 {
 	qsort(items, count, sizeof *items, by_key);
 	for (size_t i = 0; i < count; i++) {
 		const char *key = items[i].key;
 
 		if (text_equal(key, SAFETENSORS_METADATA))
-			return error_set(err, ARGUMENT, "Give the array another name.",
+			return error_set(err, ARGUMENT, "Give the array another name, " OR_NPY_FILES,
 					 "safetensors reserves the name %s", key);
 		if (i > 0 && text_equal(key, items[i - 1].key))
-			return error_set(err, ARGUMENT, "Give each array a name of its own.",
+			return error_set(err, ARGUMENT, "Give each array a name of its own, " OR_NPY_FILES,
 					 "two arrays are named '%s'", key);
-		if (safetensors_check_type(key, items[i].shape, err) < 0)
+		if (check_type(key, items[i].shape, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -96,7 +97,7 @@ int safetensors_make_header(struct pool *pool, struct safetensors_item *items, s
 	string_list entries = { 0 };
 	size_t offset = 0;
 
-	if (check_items(items, count, err) < 0)
+	if (safetensors_check_items(items, count, err) < 0)
 		return -1;
 	qsort(items, count, sizeof *items, by_alignment);
 	for (size_t i = 0; i < count; i++) {

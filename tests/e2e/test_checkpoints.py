@@ -89,6 +89,20 @@ def test_a_prefix_keeps_a_file_to_one_argument(values, refusal, tmp_path):
     assert "no parameter lies below 'ne'" in refusal("ne=b.npz")
 
 
+@pytest.mark.parametrize(("outer", "inner"), [("w['bias']", "w['fc']['bias']"), ("bias", "w['fc']['bias']")])
+def test_a_key_does_not_stand_in_for_a_deeper_one_that_is_absent(values, refusal, scalars, tmp_path, outer, inner):
+    write(tmp_path, {"program": returning(inner, outer), "w.safetensors": safetensors({"bias": 20})})
+    write(tmp_path, {"fc.safetensors": safetensors({"bias": 10})})
+    assert "1 parameter has no value:\n  w.fc.bias" in refusal("w.safetensors")
+    assert values("w.safetensors", "w.fc.bias=1.npy") == [1, 20]
+    assert values("w.safetensors", "w.fc=fc.safetensors") == [10, 20]
+
+
+def test_one_key_serves_models_that_stand_side_by_side(values, tmp_path):
+    write(tmp_path, {"program": returning("net['w']", "state['average']['w']"), "a.safetensors": safetensors({"w": 5})})
+    assert values("a.safetensors") == [5, 5]
+
+
 def test_an_existing_file_wins_over_a_name(values, scalars, tmp_path):
     write(tmp_path, {"program": returning("a", "b")})
     np.save(tmp_path / "b=1.npy", np.float32(7))
@@ -244,3 +258,15 @@ def test_an_output_that_cannot_be_written_is_refused_at_once(rocstrap, tmp_path)
     assert "cannot write no/out.safetensors" in rocstrap.error("run", "program", "--output=no/out.safetensors")
     assert "--output-dir" in rocstrap.error("run", "program", "--output=out", status=2)
     assert "exclude" in rocstrap.error("run", "program", "--output=out.safetensors", "-o", "out", status=2)
+
+
+def test_results_of_one_name_are_refused_at_once_with_a_remedy_that_works(rocstrap, run, scalars, tmp_path):
+    results = ", ".join(f'{SCALAR} {{jax.result_info = "{name}"}}' for name in ("result['a.b']", "result['a']['b']"))
+    program = f"func.func @main(%x: {SCALAR}) -> ({results}) {{ return %x, %x : {SCALAR}, {SCALAR} }}"
+    write(tmp_path, {"program": program})
+    message = rocstrap.error("run", "program", "--input=3.npy", "--output=out.safetensors")
+    assert "two arrays are named" in message
+    assert "--output-dir" in message
+
+    run("--input=3.npy", "--output-dir=out")
+    assert np.load(tmp_path / "out/1.npy") == 3
