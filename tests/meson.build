@@ -36,7 +36,7 @@ executable(
 )
 
 if cmocka.found()
-  foreach subject : ['base', 'options', 'gpu', 'archive', 'program', 'arrays', 'sharding', 'group', 'launcher', 'index', 'julia']
+  foreach subject : ['base', 'options', 'gpu', 'archive', 'program', 'arrays', 'sharding', 'group', 'group_apart', 'launcher', 'index', 'julia']
     name = subject + '_test'
     test(subject, executable(name, 'unit' / name + '.c', dependencies: [internal, cmocka]))
   endforeach

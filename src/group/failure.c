@@ -84,7 +84,7 @@ int failure_look(rocstrap_group *group, rocstrap_error **err)
 	AUTO_VALUE value = { 0 };
 	rocstrap_error *error = NULL;
 
-	if (keys_look(group, FAILURE_KEY, 0, &value, err) < 0)
+	if (keys_look_for_news(group, FAILURE_KEY, &value, err) < 0)
 		return -1;
 	if (!value.data)
 		return 0;

@@ -15,14 +15,15 @@ unsigned group_next_scope(rocstrap_group *group);
  * with ARGUMENT past GROUP_MOST_VALUE_BYTES, or with the store's error. */
 int group_put(rocstrap_group *group, const void *key, size_t key_size, const void *data,
 	      size_t size, rocstrap_error **err);
-/* Looks once. value->data is for free(), and is NULL if the key is absent. Fails with the store's
- * error. */
-int group_try_get(rocstrap_group *group, const void *key, size_t key_size,
+/* Looks once. value->data is for free(), and is NULL if the key is absent. Some stores must ask
+ * rank after rank, and start with `likely_writer`, so a wrong guess costs only time. Fails with the
+ * store's error. */
+int group_try_get(rocstrap_group *group, int likely_writer, const void *key, size_t key_size,
 		  struct group_value *value, rocstrap_error **err);
 /* Waits for the key, without limit if `milliseconds` is negative. Fails with NOT_FOUND once the
  * time is up, or with the store's error. */
-int group_get(rocstrap_group *group, const void *key, size_t key_size, int64_t milliseconds,
-	      struct group_value *value, rocstrap_error **err);
+int group_get(rocstrap_group *group, int likely_writer, const void *key, size_t key_size,
+	      int64_t milliseconds, struct group_value *value, rocstrap_error **err);
 
 /* These enclose a wait of the caller's own that may need the other ranks. The group fails if it
  * goes on for too long after a rank has left. A NULL group is ignored. */

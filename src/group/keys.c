@@ -10,11 +10,13 @@ enum {
 	/* A store that can wait does so in slices, so that a failure is noticed in between. */
 	SLICE_MILLISECONDS = 100,
 	HASH_DIGITS = 40,
+	/* Where each rank must be asked by itself, one poll asks so many beyond the likeliest. */
+	OTHERS_PER_POLL = 4,
 };
 
-struct store_key store_key(const char *format, ...)
+struct store_key store_key(int writer, const char *format, ...)
 {
-	struct store_key key;
+	struct store_key key = { .writer = writer };
 	va_list args;
 
 	va_start(args, format);
@@ -67,8 +69,14 @@ static void end_use(rocstrap_group *group)
 	pthread_mutex_unlock(&group->lock);
 }
 
-int keys_look(rocstrap_group *group, const char *key, int milliseconds, struct group_value *value,
-	      rocstrap_error **err)
+static bool keeps_ranks_apart(const rocstrap_group *group)
+{
+	return group->store.calls->try_get_from != NULL;
+}
+
+/* One call to the store. */
+static int ask(rocstrap_group *group, int writer, const char *key, int milliseconds,
+	       struct group_value *value, rocstrap_error **err)
 {
 	const struct group_store *store = &group->store;
 	int result;
@@ -76,12 +84,61 @@ int keys_look(rocstrap_group *group, const char *key, int milliseconds, struct g
 	*value = (struct group_value){ 0 };
 	if (begin_use(group, err) < 0)
 		return -1;
-	if (milliseconds > 0 && store->calls->get)
+	if (keeps_ranks_apart(group))
+		result = store->calls->try_get_from(store->state, writer, key, value, err);
+	else if (milliseconds > 0 && store->calls->get)
 		result = store->calls->get(store->state, key, milliseconds, value, err);
 	else
 		result = store->calls->try_get(store->state, key, value, err);
 	end_use(group);
 	return result;
+}
+
+/* Asks the key's writer. If that is only a guess, it then asks `count` of the other ranks, going on
+ * from the `asked` that earlier calls have asked. */
+static int search(rocstrap_group *group, struct store_key key, int milliseconds, size_t asked,
+		  int count, struct group_value *value, rocstrap_error **err)
+{
+	int others = group->ranks - 1;
+
+	if (ask(group, key.writer, key.text, milliseconds, value, err) < 0)
+		return -1;
+	if (!key.writer_is_a_guess || !keeps_ranks_apart(group))
+		return 0;
+	for (int i = 0; i < count && i < others && !value->data; i++) {
+		int distance = 1 + (int)((asked + i) % others);
+
+		if (ask(group, (key.writer + distance) % group->ranks, key.text, 0, value, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int keys_look(rocstrap_group *group, struct store_key key, struct group_value *value,
+	      rocstrap_error **err)
+{
+	return search(group, key, 0, 0, group->ranks, value, err);
+}
+
+/* If every rank asked every other, the work would grow as the square of their number. So each asks
+ * only those that are 1, 2, 4 and so on ahead, and repeats what it hears for those behind. */
+int keys_look_for_news(rocstrap_group *group, const char *key, struct group_value *value,
+		       rocstrap_error **err)
+{
+	if (ask(group, group->rank, key, 0, value, err) < 0)
+		return -1;
+	if (value->data || !keeps_ranks_apart(group))
+		return 0;
+	for (int distance = 1; distance < group->ranks; distance *= 2) {
+		if (ask(group, (group->rank + distance) % group->ranks, key, 0, value, err) < 0)
+			return -1;
+		if (value->data) {
+			/* If this fails, the news still has other ways to go. */
+			keys_put(group, key, value->data, value->size, NULL);
+			break;
+		}
+	}
+	return 0;
 }
 
 int keys_put(rocstrap_group *group, const char *key, const void *data, size_t size,
@@ -111,16 +168,22 @@ int keys_replace(rocstrap_group *group, const char *key, const char *text, rocst
 	return result;
 }
 
-int keys_await(rocstrap_group *group, const char *key, double deadline, struct group_value *value,
-	       rocstrap_error **err)
+int keys_await(rocstrap_group *group, struct store_key key, double deadline,
+	       struct group_value *value, rocstrap_error **err)
 {
 	double since = clock_seconds();
 
-	for (;;) {
+	for (size_t others_asked = 0;; others_asked += OTHERS_PER_POLL) {
 		double asked = clock_seconds();
 		bool is_last_look = asked >= deadline;
+		int result;
 
-		if (keys_look(group, key, is_last_look ? 0 : SLICE_MILLISECONDS, value, err) < 0)
+		if (is_last_look)
+			result = keys_look(group, key, value, err);
+		else
+			result = search(group, key, SLICE_MILLISECONDS, others_asked,
+					OTHERS_PER_POLL, value, err);
+		if (result < 0)
 			return -1;
 		if (value->data)
 			return 0;
@@ -136,20 +199,23 @@ int keys_await(rocstrap_group *group, const char *key, double deadline, struct g
 }
 
 /* XLA's keys are long and hold any characters, which neither files nor launchers can take. */
-static struct store_key callers_key(const void *key, size_t size)
+static struct store_key callers_key(int likely_writer, const void *key, size_t size)
 {
 	struct sha256 hash = sha256_start();
 
 	sha256_add(&hash, key, size);
 	struct sha256_text text = sha256_finish(&hash);
-	return store_key("key-%.*s", HASH_DIGITS, text.digits);
+	struct store_key name = store_key(likely_writer, "key-%.*s", HASH_DIGITS, text.digits);
+
+	name.writer_is_a_guess = true;
+	return name;
 }
 
-static bool holds(rocstrap_group *group, const char *key, const void *data, size_t size)
+static bool holds(rocstrap_group *group, struct store_key key, const void *data, size_t size)
 {
 	AUTO_VALUE value = { 0 };
 
-	if (keys_look(group, key, 0, &value, NULL) < 0)
+	if (keys_look(group, key, &value, NULL) < 0)
 		return false;
 	if (!value.data || value.size != size)
 		return false;
@@ -159,7 +225,7 @@ static bool holds(rocstrap_group *group, const char *key, const void *data, size
 int group_put(rocstrap_group *group, const void *key, size_t key_size, const void *data,
 	      size_t size, rocstrap_error **err)
 {
-	struct store_key name = callers_key(key, key_size);
+	struct store_key name = callers_key(group->rank, key, key_size);
 	AUTO_ERROR *refusal = NULL;
 
 	if (size > GROUP_MOST_VALUE_BYTES)
@@ -168,27 +234,27 @@ int group_put(rocstrap_group *group, const void *key, size_t key_size, const voi
 				 size, GROUP_MOST_VALUE_BYTES);
 	if (keys_put(group, name.text, data, size, &refusal) == 0)
 		return 0;
-	if (holds(group, name.text, data, size))
+	if (holds(group, name, data, size))
 		return 0;
 	return error_move(err, &refusal);
 }
 
-int group_try_get(rocstrap_group *group, const void *key, size_t key_size,
+int group_try_get(rocstrap_group *group, int likely_writer, const void *key, size_t key_size,
 		  struct group_value *value, rocstrap_error **err)
 {
-	struct store_key name = callers_key(key, key_size);
+	struct store_key name = callers_key(likely_writer, key, key_size);
 
-	return keys_look(group, name.text, 0, value, err);
+	return keys_look(group, name, value, err);
 }
 
-int group_get(rocstrap_group *group, const void *key, size_t key_size, int64_t milliseconds,
-	      struct group_value *value, rocstrap_error **err)
+int group_get(rocstrap_group *group, int likely_writer, const void *key, size_t key_size,
+	      int64_t milliseconds, struct group_value *value, rocstrap_error **err)
 {
-	struct store_key name = callers_key(key, key_size);
+	struct store_key name = callers_key(likely_writer, key, key_size);
 	double seconds = milliseconds < 0 ? INFINITY : (double)milliseconds / 1000;
 
 	group_wait_begin(group);
-	int result = keys_await(group, name.text, clock_seconds() + seconds, value, err);
+	int result = keys_await(group, name, clock_seconds() + seconds, value, err);
 	group_wait_end(group);
 	if (result < 0)
 		return -1;

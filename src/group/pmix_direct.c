@@ -1,12 +1,10 @@
 /* Slurm's PMIx publishes nothing, but fetches what a rank has committed when another asks for it
- * (a "direct modex"), with no fence. A key does not tell who wrote it, so a reader asks each rank.
- */
+ * (a "direct modex"), with no fence. So a reader must say whose key it wants. */
 #include "group/pmix_store.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,7 +28,6 @@ struct request {
 
 struct direct_store {
 	struct pmix_store *pmix;
-	atomic_int last_writer; /* of the key that was last found */
 	struct request farewell;
 	struct request requests[]; /* one for each rank */
 };
@@ -145,29 +142,16 @@ static int ask_rank_afresh(struct direct_store *store, uint32_t rank, struct pmi
 	return ask_rank(store, rank, key, value, err);
 }
 
-/* Keys are mostly read from one rank, or from each in order, so the search starts where the last
- * one ended. */
-static int try_get(void *state, const char *key, struct group_value *value, rocstrap_error **err)
+static int try_get_from(void *state, int writer, const char *key, struct group_value *value,
+			rocstrap_error **err)
 {
 	struct direct_store *store = state;
-	struct pmix_key name = pmix_key_of(store->pmix, key);
-	int first = store->last_writer;
+	int result;
 
-	for (int step = 0; step < store->pmix->ranks; step++) {
-		int rank = (first + step) % store->pmix->ranks;
-		int result;
-
-		pthread_mutex_lock(&store->requests[rank].lock);
-		result = ask_rank_afresh(store, rank, name, value, err);
-		pthread_mutex_unlock(&store->requests[rank].lock);
-		if (result < 0)
-			return -1;
-		if (value->data) {
-			store->last_writer = rank;
-			break;
-		}
-	}
-	return 0;
+	pthread_mutex_lock(&store->requests[writer].lock);
+	result = ask_rank_afresh(store, writer, pmix_key_of(store->pmix, key), value, err);
+	pthread_mutex_unlock(&store->requests[writer].lock);
+	return result;
 }
 
 /* Whether the store must stay allocated: a request cannot be withdrawn, and PMIx goes on running in
@@ -198,7 +182,7 @@ static void close_store(void *state)
 }
 
 static const struct group_store_calls calls = {
-	.try_get = try_get,
+	.try_get_from = try_get_from,
 	.put = put,
 	.replace = put,
 	.close = close_store,

@@ -31,10 +31,10 @@ static int name_the_absent(rocstrap_group *group, rocstrap_error **err)
 	int absent = 0;
 
 	for (int rank = 0; rank < group->ranks; rank++) {
-		struct store_key key = store_key("here-%d", rank);
+		struct store_key key = store_key(rank, "here-%d", rank);
 		AUTO_VALUE value = { 0 };
 
-		if (keys_look(group, key.text, 0, &value, err) < 0)
+		if (keys_look(group, key, &value, err) < 0)
 			return -1;
 		if (value.data)
 			continue;
@@ -62,14 +62,14 @@ static int admit(const rocstrap_group *group, rocstrap_error **err)
 
 static int await_arrival(rocstrap_group *group, int rank, double deadline, rocstrap_error **err)
 {
-	struct store_key key = store_key("here-%d", rank);
+	struct store_key key = store_key(rank, "here-%d", rank);
 	AUTO_VALUE value = { 0 };
 	double since = clock_seconds();
 
 	for (;;) {
 		if (admit(group, err) < 0)
 			return -1;
-		if (keys_await(group, key.text, 0, &value, err) < 0)
+		if (keys_await(group, key, 0, &value, err) < 0)
 			return -1;
 		if (value.data)
 			return check_count(group, rank, &value, err);
@@ -82,7 +82,7 @@ static int await_arrival(rocstrap_group *group, int rank, double deadline, rocst
 static int take_part(rocstrap_group *group, rocstrap_error **err)
 {
 	double deadline = clock_seconds() + group->timeouts.meet;
-	struct store_key key = store_key("here-%d", group->rank);
+	struct store_key key = store_key(group->rank, "here-%d", group->rank);
 	AUTO_VALUE value = { 0 };
 
 	if (keys_put_number(group, key.text, group->ranks, err) < 0)
@@ -93,7 +93,7 @@ static int take_part(rocstrap_group *group, rocstrap_error **err)
 				return -1;
 		return keys_put_number(group, ALL_HERE_KEY, group->ranks, err);
 	}
-	if (keys_await(group, ALL_HERE_KEY, deadline, &value, err) < 0)
+	if (keys_await(group, store_key(0, ALL_HERE_KEY), deadline, &value, err) < 0)
 		return -1;
 	if (!value.data)
 		return name_the_absent(group, err);
@@ -114,13 +114,13 @@ static int await_key(rocstrap_group *group, struct store_key key, rocstrap_error
 {
 	AUTO_VALUE value = { 0 };
 
-	return keys_await(group, key.text, INFINITY, &value, err);
+	return keys_await(group, key, INFINITY, &value, err);
 }
 
 static int pass_barrier(rocstrap_group *group, unsigned number, rocstrap_error **err)
 {
-	struct store_key reached = store_key("barrier-%u-%d", number, group->rank);
-	struct store_key released = store_key("barrier-%u", number);
+	struct store_key reached = store_key(group->rank, "barrier-%u-%d", number, group->rank);
+	struct store_key released = store_key(0, "barrier-%u", number);
 
 	if (group->rank != 0) {
 		if (keys_put_number(group, reached.text, group->rank, err) < 0)
@@ -128,7 +128,7 @@ static int pass_barrier(rocstrap_group *group, unsigned number, rocstrap_error *
 		return await_key(group, released, err);
 	}
 	for (int rank = 1; rank < group->ranks; rank++)
-		if (await_key(group, store_key("barrier-%u-%d", number, rank), err) < 0)
+		if (await_key(group, store_key(rank, "barrier-%u-%d", number, rank), err) < 0)
 			return -1;
 	return keys_put_number(group, released.text, group->ranks, err);
 }

@@ -52,28 +52,33 @@ struct rocstrap_group {
 
 struct store_key {
 	char text[STORE_KEY_LENGTH + 1];
+	int writer;             /* the rank that puts it */
+	bool writer_is_a_guess; /* any other rank may put it instead */
 };
 
 /* keys.c */
 
-/* Formats one of the group's own keys. */
-struct store_key store_key(const char *format, ...) PRINTF(1);
+/* Formats a key that `writer` puts. */
+struct store_key store_key(int writer, const char *format, ...) PRINTF(2);
 /* Frees the bytes, and leaves no value. */
 void group_value_clear(struct group_value *value);
 /* The number that a value spells, or -1. */
 int group_value_number(const struct group_value *value);
-/* These call the store, and fail with its error, or with CONFLICT once the rank has left. Looking
- * waits for at most `milliseconds`, if the store can wait. */
-int keys_look(rocstrap_group *group, const char *key, int milliseconds, struct group_value *value,
+/* These call the store, and fail with its error, or with CONFLICT once the rank has left. */
+int keys_look(rocstrap_group *group, struct store_key key, struct group_value *value,
 	      rocstrap_error **err);
 int keys_put(rocstrap_group *group, const char *key, const void *data, size_t size,
 	     rocstrap_error **err);
 int keys_put_number(rocstrap_group *group, const char *key, int number, rocstrap_error **err);
 int keys_replace(rocstrap_group *group, const char *key, const char *text, rocstrap_error **err);
+/* Looks for a key that any rank may put, and that all look for in each round of their watch. It may
+ * take a few rounds to reach this rank. Fails as keys_look() does. */
+int keys_look_for_news(rocstrap_group *group, const char *key, struct group_value *value,
+		       rocstrap_error **err);
 /* Waits for the key until `deadline` by clock_seconds(), and then gives no value. Fails as
  * keys_look() or rocstrap_group_check() does. */
-int keys_await(rocstrap_group *group, const char *key, double deadline, struct group_value *value,
-	       rocstrap_error **err);
+int keys_await(rocstrap_group *group, struct store_key key, double deadline,
+	       struct group_value *value, rocstrap_error **err);
 
 /* failure.c */
 

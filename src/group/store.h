@@ -23,6 +23,10 @@ struct group_store_calls {
 	/* Looks once. An absent key is no error, and leaves value->data NULL. */
 	int (*try_get)(void *store, const char *key, struct group_value *value,
 		       rocstrap_error **err);
+	/* In place of try_get, for a store that keeps each rank's keys apart: looks only among
+	 * those that `writer` has put. */
+	int (*try_get_from)(void *store, int writer, const char *key, struct group_value *value,
+			    rocstrap_error **err);
 	/* If the key is taken, it may keep either value or fail. */
 	int (*put)(void *store, const char *key, const void *data, size_t size,
 		   rocstrap_error **err);

@@ -43,12 +43,12 @@ static int give_sign(struct watch *watch, rocstrap_error **err)
 	if (--watch->rounds_until_sign > 0)
 		return 0;
 	if (group->store.calls->replace) {
-		struct store_key key = store_key("alive-%d", group->rank);
-		struct store_key number = store_key("%d", sign);
+		struct store_key key = store_key(group->rank, "alive-%d", group->rank);
+		struct store_key number = store_key(group->rank, "%d", sign);
 
 		result = keys_replace(group, key.text, number.text, err);
 	} else {
-		struct store_key key = store_key("alive-%d-%d", group->rank, sign);
+		struct store_key key = store_key(group->rank, "alive-%d-%d", group->rank, sign);
 
 		result = keys_put_number(group, key.text, sign, err);
 	}
@@ -63,14 +63,15 @@ static int give_sign(struct watch *watch, rocstrap_error **err)
 static int read_signs(struct watch *watch, rocstrap_error **err)
 {
 	rocstrap_group *group = watch->group;
+	int next = watch->next_rank;
 
 	for (;;) {
-		struct store_key key = store_key("alive-%d", watch->next_rank);
+		struct store_key key = store_key(next, "alive-%d", next);
 		AUTO_VALUE value = { 0 };
 
 		if (!group->store.calls->replace)
-			key = store_key("alive-%d-%d", watch->next_rank, watch->signs_seen + 1);
-		if (keys_look(group, key.text, 0, &value, err) < 0)
+			key = store_key(next, "alive-%d-%d", next, watch->signs_seen + 1);
+		if (keys_look(group, key, &value, err) < 0)
 			return -1;
 
 		int sign = group_value_number(&value);
@@ -135,7 +136,7 @@ static int use_store(struct watch *watch, rocstrap_error **err)
 		return -1;
 	if (give_sign(watch, err) < 0)
 		return -1;
-	if (keys_look(watch->group, LEFT_KEY, 0, &leaver, err) < 0)
+	if (keys_look_for_news(watch->group, LEFT_KEY, &leaver, err) < 0)
 		return -1;
 	watch->leaver = group_value_number(&leaver);
 	if (watch->leaver >= 0)

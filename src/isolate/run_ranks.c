@@ -129,7 +129,7 @@ static int compare_with_first(rocstrap_group *group, const char *key, const stru
 	*same = true;
 	if (rocstrap_group_rank(group) == 0)
 		return group_put(group, key, strlen(key), digest.digits, SHA256_DIGITS, err);
-	if (group_get(group, key, strlen(key), -1, &first, err) < 0)
+	if (group_get(group, 0, key, strlen(key), -1, &first, err) < 0)
 		return -1;
 	*same = first.size == SHA256_DIGITS && memcmp(first.data, digest.digits, first.size) == 0;
 	free(first.data);

@@ -42,7 +42,7 @@ static int hear(const struct round *round, int rank, const char **text, rocstrap
 
 	if (pool_check(round->pool, err) < 0)
 		return -1;
-	if (group_get(round->group, key, strlen(key), WITHOUT_LIMIT, &value, err) < 0)
+	if (group_get(round->group, rank, key, strlen(key), WITHOUT_LIMIT, &value, err) < 0)
 		return error_prefix(err, "rank %d did not come to compile or load the program",
 				    rank);
 	*text = pool_strndup(round->pool, value.data, value.size);

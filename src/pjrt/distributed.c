@@ -42,6 +42,18 @@ static int scoped_key(struct pool *pool, const struct membership *membership, co
 	return 0;
 }
 
+/* XLA ends the key of a rank's own devices with that rank's number. Most others come from rank 0.
+ */
+static int likely_writer(const rocstrap_group *group, const struct key *key)
+{
+	const char *slash = memrchr(key->bytes, '/', key->size);
+	uint64_t rank;
+
+	if (!slash || !text_to_u64(slash + 1, 10, &rank))
+		return 0;
+	return rank < (uint64_t)rocstrap_group_ranks(group) ? (int)rank : 0;
+}
+
 static void *plugins_error(const pjrt_error_maker *make, int code, const char *message)
 {
 	return (*make)(code, message, strlen(message));
@@ -68,8 +80,10 @@ static void *get(struct pjrt_key_get *args)
 	if (scoped_key(pool, membership, args->key, args->key_size, &key, &error) < 0)
 		return plugins_error(args->make_error, PJRT_CODE_ABORTED,
 				     rocstrap_error_message(error));
-	if (group_get(membership->group, key.bytes, key.size, args->milliseconds, &value, &error) ==
-	    0) {
+
+	int writer = likely_writer(membership->group, &key);
+	if (group_get(membership->group, writer, key.bytes, key.size, args->milliseconds, &value,
+		      &error) == 0) {
 		args->value = hand_over(value);
 		return NULL;
 	}
@@ -89,7 +103,8 @@ static void *try_get(struct pjrt_key_try_get *args)
 	AUTO_POOL(pool);
 
 	if (scoped_key(pool, membership, args->key, args->key_size, &key, &error) == 0)
-		group_try_get(membership->group, key.bytes, key.size, &value, &error);
+		group_try_get(membership->group, likely_writer(membership->group, &key), key.bytes,
+			      key.size, &value, &error);
 	if (error)
 		return plugins_error(args->make_error, PJRT_CODE_ABORTED,
 				     rocstrap_error_message(error));

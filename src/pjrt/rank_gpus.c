@@ -50,7 +50,7 @@ static int send_text(const struct exchange *exchange, const char *kind, int rank
 	return group_put(exchange->group, key, strlen(key), text, strlen(text), err);
 }
 
-static int await_text(const struct exchange *exchange, const char *kind, int rank,
+static int await_text(const struct exchange *exchange, int writer, const char *kind, int rank,
 		      const char **text, rocstrap_error **err)
 {
 	const char *key = key_of(exchange, kind, rank);
@@ -58,7 +58,7 @@ static int await_text(const struct exchange *exchange, const char *kind, int ran
 
 	if (pool_check(exchange->pool, err) < 0)
 		return -1;
-	if (group_get(exchange->group, key, strlen(key), -1, &value, err) < 0)
+	if (group_get(exchange->group, writer, key, strlen(key), -1, &value, err) < 0)
 		return -1;
 	*text = pool_strndup(exchange->pool, value.data, value.size);
 	free(value.data);
@@ -111,7 +111,7 @@ static int read_report(const struct exchange *exchange, int rank, struct report 
 	const char *end;
 	string_list words;
 
-	if (await_text(exchange, "seen", rank, &text, err) < 0)
+	if (await_text(exchange, rank, "seen", rank, &text, err) < 0)
 		return -1;
 	end = strchrnul(text, '\n');
 	words = text_split(pool, end, LIST_SEPARATORS);
@@ -286,7 +286,7 @@ int rank_gpus_choose(const rocstrap_context *ctx, const rocstrap_plugin *plugin,
 		return -1;
 	if (rank == 0 && deal(ctx, &exchange, err) < 0)
 		return -1;
-	if (await_text(&exchange, "taken", rank, &answer, err) < 0)
+	if (await_text(&exchange, 0, "taken", rank, &answer, err) < 0)
 		return -1;
 	return apply_answer(pool, answer, rank, nodes.count, options, err);
 }

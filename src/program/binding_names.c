@@ -123,8 +123,8 @@ static bool belongs_further_out(const struct input *input, const struct slot *sl
 	return false;
 }
 
-static int bind_slot(struct pool *pool, struct slot *slot, const struct lookup *lookup,
-		     bool *found, rocstrap_error **err)
+static int bind_slot(struct pool *pool, struct slot *slot, const struct lookup *lookup, bool *found,
+		     rocstrap_error **err)
 {
 	const input_refs *sorted = &lookup->inputs;
 

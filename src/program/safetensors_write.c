@@ -15,8 +15,7 @@ static int check_type(const char *key, const rocstrap_shape *shape, rocstrap_err
 
 	if (safetensors_type_name(shape->type))
 		return 0;
-	return error_set(err, UNSUPPORTED,
-			 "Return it as another type, " OR_NPY_FILES,
+	return error_set(err, UNSUPPORTED, "Return it as another type, " OR_NPY_FILES,
 			 "'%s' is %s, and cannot be saved as safetensors", key,
 			 shape_text(pool, shape));
 }
@@ -36,10 +35,12 @@ int safetensors_check_items(struct safetensors_item *items, size_t count, rocstr
 		const char *key = items[i].key;
 
 		if (text_equal(key, SAFETENSORS_METADATA))
-			return error_set(err, ARGUMENT, "Give the array another name, " OR_NPY_FILES,
+			return error_set(err, ARGUMENT,
+					 "Give the array another name, " OR_NPY_FILES,
 					 "safetensors reserves the name %s", key);
 		if (i > 0 && text_equal(key, items[i - 1].key))
-			return error_set(err, ARGUMENT, "Give each array a name of its own, " OR_NPY_FILES,
+			return error_set(err, ARGUMENT,
+					 "Give each array a name of its own, " OR_NPY_FILES,
 					 "two arrays are named '%s'", key);
 		if (check_type(key, items[i].shape, err) < 0)
 			return -1;

@@ -37,9 +37,9 @@ static int print_key(rocstrap_group *group, const char *key, bool waits, rocstra
 	int result;
 
 	if (waits)
-		result = group_get(group, key, strlen(key), -1, &value, err);
+		result = group_get(group, 0, key, strlen(key), -1, &value, err);
 	else
-		result = group_try_get(group, key, strlen(key), &value, err);
+		result = group_try_get(group, 0, key, strlen(key), &value, err);
 	if (result < 0)
 		return -1;
 	if (value.data)

@@ -59,6 +59,12 @@ def test_every_rank_gets_every_value(launch, launcher):
 
 
 @each_launcher
+def test_the_ranks_of_eight_full_nodes_meet(launch, launcher):
+    crowding = ["--overcommit"] if launcher.startswith("srun") else []
+    assert lines(launch(launcher, 64, *crowding, RANK, "stay", "0")) == []
+
+
+@each_launcher
 def test_signs_of_life_keep_coming(launch, launcher):
     assert lines(launch(launcher, 3, RANK, "stay", "3", ROCSTRAP_RANK_TIMEOUT="2")) == []
 

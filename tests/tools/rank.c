@@ -55,7 +55,8 @@ static int check_value(rocstrap_group *group, const char *tag, int writer, size_
 	const char *key = key_of(pool, writer, size);
 	struct group_value value;
 
-	if (group_get(group, key, strlen(key), -1, &value, err) < 0)
+	/* As with most of XLA's keys, the reader does not know the writer. */
+	if (group_get(group, 0, key, strlen(key), -1, &value, err) < 0)
 		return -1;
 
 	bool right = value.size == size &&

@@ -141,10 +141,10 @@ static void any_bytes_are_keys_and_values(void **state)
 
 		for (size_t i = 0; i < size; i++)
 			bytes[i] = (char)(random_below(4) * 85);
-		assert_ok(group_try_get(ranks[1].group, bytes, size, &value, &error));
+		assert_ok(group_try_get(ranks[1].group, 0, bytes, size, &value, &error));
 		assert_null(value.data);
 		assert_ok(group_put(ranks[0].group, bytes, size, bytes, size, &error));
-		assert_ok(group_get(ranks[1].group, bytes, size, 0, &value, &error));
+		assert_ok(group_get(ranks[1].group, 0, bytes, size, 0, &value, &error));
 		assert_int_equal(value.size, size);
 		assert_memory_equal(value.data, bytes, size);
 		free(value.data);
@@ -166,7 +166,7 @@ static void a_wait_ends_when_its_time_is_up(void **state)
 
 	(void)state;
 	meet(1, 1, NULL);
-	assert_fails(group_get(ranks[0].group, "id", 2, 20, &value, &error), NOT_FOUND,
+	assert_fails(group_get(ranks[0].group, 0, "id", 2, 20, &value, &error), NOT_FOUND,
 		     "rank 0 waited 0.02 s for 'id'");
 	assert_ok(rocstrap_group_check(ranks[0].group, &error));
 }
