@@ -14,9 +14,10 @@ fail() {
 	exit 1
 }
 
+# quietly COMMAND...: shows the output only if it fails. The subshell keeps a `fail` in there from ending us unheard.
 quietly() {
 	log=$(mktemp)
-	if ! "$@" >"$log" 2>&1; then
+	if ! ("$@") >"$log" 2>&1; then
 		cat "$log" >&2
 		rm -f "$log"
 		fail "failed: $*"
@@ -24,18 +25,23 @@ quietly() {
 	rm -f "$log"
 }
 
-as_root() {
+# install_as_root SCRIPT
+install_as_root() {
 	if [ "$(id -u)" = 0 ]; then
-		"$@"
-	elif command -v sudo >/dev/null; then
-		sudo "$@"
+		quietly sh -c "$1"
+	elif command -v sudo >/dev/null && sudo true; then
+		quietly sudo sh -c "$1"
 	else
-		fail "there is no sudo; have an administrator run: $*"
+		say "that needs root, and you cannot use sudo here. Have an administrator run this line, and then try again:"
+		printf '  %s\n' "$1" >&2
+		fail "rocstrap's tarball and wheel need no root: see docs/installing.md"
 	fi
 }
 
+# is_present PROBE: of several that "|" joins, one is enough.
 is_present() {
 	case $1 in
+	*"|"*) is_present "${1%%|*}" || is_present "${1#*|}" ;;
 	pc:*) pkg-config --exists "${1#pc:}" 2>/dev/null ;;
 	py:*) python3 -c "import ${1#py:}" 2>/dev/null ;;
 	/*) [ -e "$1" ] ;;
@@ -65,16 +71,14 @@ need() {
 	done <tools/packages.txt
 	[ -n "$missing" ] || return 0
 	say "installing with $manager:$missing"
-	# shellcheck disable=SC2086 # a list of words
 	case $manager in
-	apt-get)
-		quietly as_root apt-get update
-		quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $missing
-		;;
-	dnf) quietly as_root dnf install -y $missing ;;
-	pacman) quietly as_root pacman -S --needed --noconfirm $missing ;;
-	zypper) quietly as_root zypper --non-interactive install $missing ;;
+	# One dead source is enough to fail the update, though the packages can be had.
+	apt-get) installer="apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends" ;;
+	dnf) installer="dnf install -y" ;;
+	pacman) installer="pacman -S --needed --noconfirm" ;;
+	zypper) installer="zypper --non-interactive install" ;;
 	esac
+	install_as_root "$installer$missing"
 }
 
 # once NAME COMMAND...: runs the command unless these very words have succeeded before, here or in another ./dev.
@@ -105,7 +109,7 @@ fetch_wheels() {
 # make_conda_environment NAME PACKAGE...
 make_conda_environment() {
 	tool=$(command -v micromamba || command -v mamba || command -v conda) ||
-		fail "the rigs take programs from conda-forge: install micromamba, mamba or conda"
+		fail "the rigs, the checks and the packages take files from conda-forge: install micromamba, mamba or conda"
 	prefix=$cache/$1
 	shift
 	rm -rf "$prefix"
