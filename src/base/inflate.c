@@ -283,18 +283,33 @@ static bool unpack_block(struct stream *stream)
 	}
 }
 
+static bool unpack_blocks(struct stream *stream)
+{
+	bool last = false;
+
+	while (!last) {
+		last = take_bits(stream, 1);
+		if (!unpack_block(stream) || stream->failed)
+			return false;
+	}
+	return true;
+}
+
 bool inflate_whole(const void *packed, size_t packed_size, void *out, size_t size)
 {
 	struct stream stream = { .at = packed, .out = out, .room = size };
-	bool last = false;
 
 	stream.end = stream.at + packed_size;
-	while (!last) {
-		last = take_bits(&stream, 1);
-		if (!unpack_block(&stream) || stream.failed)
-			return false;
-	}
-	return stream.written == size;
+	return unpack_blocks(&stream) && stream.written == size;
+}
+
+size_t inflate_start(const void *packed, size_t packed_size, void *out, size_t room)
+{
+	struct stream stream = { .at = packed, .out = out, .room = room };
+
+	stream.end = stream.at + packed_size;
+	unpack_blocks(&stream);
+	return stream.written;
 }
 
 /* [n][byte] is the CRC of that byte and n zeros, so that eight bytes take one step. */

@@ -182,8 +182,7 @@ void check_local_rank(struct exam *exam)
 		    variable, rank, exam->visible.count - 1);
 }
 
-/* Whether programs here may use RCCL: between their own GPUs, or with other ranks. */
-static bool may_use_rccl(const struct exam *exam)
+bool exam_may_use_rccl(const struct exam *exam)
 {
 	struct launcher launcher;
 	size_t cards = 0;
@@ -200,7 +199,7 @@ static bool may_use_rccl(const struct exam *exam)
 
 void check_collectives(struct exam *exam)
 {
-	if (!may_use_rccl(exam))
+	if (!exam_may_use_rccl(exam))
 		return;
 	check_scratch_reclaim(exam);
 	check_iommu(exam);

@@ -1,10 +1,10 @@
-/* Whether ROCm has code for the GPUs. Only the names of its files tell. */
+/* Whether ROCm and the plugin have code for the GPUs, in files of its own or within libraries. */
+#include "doctor/code_targets.h"
 #include "doctor/maths_data.h"
 #include "gpu/target.h"
+#include "rocm/gpu_bundle.h"
 
-#include <fnmatch.h>
-
-#define GENERIC "generic"
+#include <sys/param.h>
 
 /* The groups of libraries that XLA calls, each of which has a kpack file for every target. */
 static const struct kpack_group {
@@ -14,6 +14,19 @@ static const struct kpack_group {
 	{ "blas_lib", "rocblas" },
 	{ "fft_lib", "rocfft" },
 	{ "rand_lib", "rocrand" },
+	{ "rccl_lib", "rccl" },
+};
+
+/* The libraries that hold their own kernels in a ROCm without kpack files. rocFFT and MIOpen
+ * compile theirs when they need them. */
+static const struct {
+	const char *component, *effect;
+} kernel_holders[] = {
+	{ "rocblas", "its routines fail" },
+	{ "rocsolver", "solvers such as Cholesky and LU fail" },
+	{ "rocsparse", "sparse products and tridiagonal solves fail" },
+	{ "rocrand", "its generators fail, and an older HIP ends the process at its start" },
+	{ "rccl", "collectives fail" },
 };
 
 /* The files of one kind of device code. */
@@ -33,24 +46,6 @@ struct device_code {
 	bool expects_kpack; /* the libraries keep their kernels in kpack files */
 };
 
-/* The target in a file's name, such as gfx1030, gfx110X or gfx10-3-generic; NULL for none. */
-static const char *target_in_name(struct pool *pool, const char *name, const char *mark)
-{
-	const char *number = strstr(name, mark);
-	const char *generic;
-	size_t length;
-
-	if (!number)
-		return NULL;
-	number += strlen(mark);
-	generic = strstr(number, GENERIC);
-	if (generic)
-		length = (size_t)(generic - number) + strlen(GENERIC);
-	else
-		length = strspn(number, "0123456789abcdefX");
-	return length ? pool_printf(pool, "gfx%.*s", (int)length, number) : NULL;
-}
-
 static string_list offered_targets(struct pool *pool, const struct code_files *files)
 {
 	string_list targets = { 0 };
@@ -59,32 +54,6 @@ static string_list offered_targets(struct pool *pool, const struct code_files *f
 		list_add_new(pool, &targets, target_in_name(pool, path_name(*path), files->mark));
 	list_sort(&targets);
 	return targets;
-}
-
-/* Generic code serves the targets that start like it: gfx11-generic serves gfx11*, and
- * gfx10-3-generic serves gfx103*. Only gfx9 has exceptions. */
-static bool generic_code_covers(struct pool *pool, const char *offered, const char *target)
-{
-	string_list parts = text_split(pool, offered, "-_");
-	const char *generation, *series;
-
-	if (parts.count < 2)
-		return false;
-	generation = parts.items[0];
-	series = parts.count > 2 ? parts.items[1] : "";
-	if (text_equal(generation, "gfx9") && !*series)
-		return text_matches(target, "gfx90[02469c]");
-	if (text_equal(generation, "gfx9") && text_equal(target, "gfx950"))
-		return true;
-	return text_after(target, pool_printf(pool, "%s%s", generation, series)) != NULL;
-}
-
-static bool covers(struct pool *pool, const char *offered, const char *target)
-{
-	if (text_ends_with(offered, GENERIC))
-		return generic_code_covers(pool, offered, target);
-	/* In a family's name, such as gfx110X, the X stands for any digit. */
-	return fnmatch(text_replace(pool, offered, "X", "?"), target, 0) == 0;
 }
 
 /* An offered target that XLA accepts and whose code `name` can mostly run, or NULL. */
@@ -133,16 +102,50 @@ static void judge_files(struct exam *exam, const struct code_files *files, const
 	struct pool *pool = exam->pool;
 	string_list offered = offered_targets(pool, files);
 
-	if (!files->paths.count || !offered.count)
+	if (!files->paths.count || !offered.count || targets_cover(pool, &offered, target))
 		return;
-	FOR_EACH(other, offered)
-		if (covers(pool, *other, target))
-			return;
 	exam_report(exam, FINDING_DEVICE_CODE_MISSING, files->severity,
 		    remedy_for_code(exam, &offered, target),
 		    "there is no %s for %s in %s, only for %s%s", files->kind, target,
 		    path_parent(pool, files->paths.items[0]), list_join(pool, &offered, ", "),
 		    files->effect ? pool_printf(pool, ", so %s", files->effect) : "");
+}
+
+/* An index that was copied from another target's, or a build that failed half way, names kernels
+ * that are not there. */
+static void judge_tensile_kernels(struct exam *exam, const struct code_files *indexes,
+				  const char *target)
+{
+	struct fs fs = exam_rocm_fs(exam);
+	struct code_files kernels = {
+		.kind = pool_printf(exam->pool, "file of kernels in the %s", indexes->kind),
+		.mark = indexes->mark,
+		.severity = MIN(indexes->severity, ROCSTRAP_WARNING),
+		.effect = "some matrix products fail with \"kernel not found\"",
+	};
+
+	FOR_EACH(index, indexes->paths) {
+		const char *name = path_name(*index);
+		const char *directory = path_parent(exam->pool, *index);
+		string_list names;
+
+		if (!text_after(name, "TensileLibrary"))
+			continue;
+		if (!text_equal(target_in_name(exam->pool, name, indexes->mark), target))
+			continue;
+		names = fs_list(&fs, directory, "Kernels*gfx*");
+		FOR_EACH(file, names)
+			list_add(exam->pool, &kernels.paths,
+				 path_join(exam->pool, directory, *file));
+		break;
+	}
+	judge_files(exam, &kernels, target);
+}
+
+/* One GPU alone never needs RCCL, and AMD does not build it for every target. */
+static bool is_needed(const struct exam *exam, const char *component)
+{
+	return !text_equal(component, "rccl") || exam_may_use_rccl(exam);
 }
 
 static void judge_absent_data(struct exam *exam, const struct tensile_library *library,
@@ -166,9 +169,9 @@ static void judge_tensile(struct exam *exam, const struct device_code *code, con
 	for (size_t i = 0; i < TENSILE_LIBRARY_COUNT; i++) {
 		if (!text_matches(target, tensile_libraries[i].targets))
 			continue;
-		if (code->tensile[i].paths.count)
-			judge_files(exam, &code->tensile[i], target);
-		else if (code->has_tensile_data || !lacks_package)
+		judge_files(exam, &code->tensile[i], target);
+		judge_tensile_kernels(exam, &code->tensile[i], target);
+		if (!code->tensile[i].paths.count && (code->has_tensile_data || !lacks_package))
 			judge_absent_data(exam, &tensile_libraries[i], &code->linked, target);
 	}
 }
@@ -193,6 +196,8 @@ static void judge_kpack_groups(struct exam *exam, const struct code_files *all, 
 	for (size_t i = 0; i < COUNT_OF(kpack_groups); i++) {
 		struct code_files group = *all;
 
+		if (!is_needed(exam, kpack_groups[i].component))
+			continue;
 		group.kind = pool_printf(exam->pool, "%s kpack", kpack_groups[i].name);
 		group.paths = (string_list){ 0 };
 		FOR_EACH(path, all->paths)
@@ -276,21 +281,68 @@ static struct device_code find_device_code(const struct exam *exam)
 	return code;
 }
 
-void check_device_code(struct exam *exam)
+static string_list targets_in_use(const struct exam *exam)
 {
+	gpu_selection gpus = runtime_usable_gpus(exam->runtime, exam->pool, exam->gpus);
 	string_list targets = { 0 };
-	struct device_code code;
-	gpu_selection gpus;
 
-	if (!exam->rocm)
-		return;
-	gpus = runtime_usable_gpus(exam->runtime, exam->pool, exam->gpus);
 	if (!gpus.count)
 		gpus = exam->visible;
 	FOR_EACH(gpu, gpus)
 		list_add_new(exam->pool, &targets, (*gpu)->effective_gfx);
+	return targets;
+}
 
+bool check_code_within(struct exam *exam, const struct fs *fs, const char *path, const char *effect)
+{
+	struct pool *pool = exam->pool;
+	string_list offered = gpu_targets_in_library(pool, fs_host_path(fs, path));
+	string_list targets = targets_in_use(exam);
+	bool lacks_any = false;
+
+	FOR_EACH(target, targets) {
+		if (!offered.count || targets_cover(pool, &offered, *target))
+			continue;
+		exam_report(exam, FINDING_DEVICE_CODE_MISSING, ROCSTRAP_WARNING,
+			    remedy_for_code(exam, &offered, *target),
+			    "there is no code for %s within %s, only for %s, so %s", *target, path,
+			    list_join(pool, &offered, ", "), effect);
+		lacks_any = true;
+	}
+	return lacks_any;
+}
+
+static void check_kernel_holders(struct exam *exam)
+{
+	const rocstrap_runtime *runtime = exam->runtime;
+	struct fs fs = exam_rocm_fs(exam);
+
+	for (size_t i = 0; i < COUNT_OF(kernel_holders); i++) {
+		const char *component = kernel_holders[i].component;
+		const char *path = rocstrap_rocm_component_path(exam->rocm, component);
+
+		if (path && is_needed(exam, component))
+			check_code_within(exam, &fs, path, kernel_holders[i].effect);
+	}
+	fs.sysroot = runtime->plugin_in_store ? NULL : exam->fs.sysroot;
+	if (runtime->plugin)
+		check_code_within(exam, &fs, runtime->plugin,
+				  "XLA's prebuilt kernels fail, such as those for autotuning");
+}
+
+void check_device_code(struct exam *exam)
+{
+	size_t errors_before = findings_count_errors(exam->findings);
+	struct device_code code;
+	string_list targets;
+
+	if (!exam->rocm)
+		return;
+	targets = targets_in_use(exam);
 	code = find_device_code(exam);
 	FOR_EACH(target, targets)
 		judge_target(exam, &code, *target);
+	/* After an error, each library would only repeat that this ROCm is for other GPUs. */
+	if (findings_count_errors(exam->findings) == errors_before)
+		check_kernel_holders(exam);
 }

@@ -35,6 +35,8 @@ bool exam_needs_toolchain(const struct exam *exam);
 bool exam_is_good_card(const struct exam *exam, const rocstrap_gpu *gpu);
 /* Whether the machine has such a GPU, visible or not. */
 bool exam_has_good_card(const struct exam *exam);
+/* Whether programs here may use RCCL: between their own GPUs, or with other ranks. */
+bool exam_may_use_rccl(const struct exam *exam);
 /* The assignments, for `export`, that make the GPUs of a refused target pass for its stand-in and
  * leave every other GPU as it is. */
 const char *exam_override_for(const struct exam *exam, const struct target *target);
@@ -63,6 +65,10 @@ void check_targets(struct exam *exam);
 void check_sdk_wheels(struct exam *exam, const struct fs *fs, const char *site);
 /* These need exam->runtime. */
 void check_device_code(struct exam *exam);
+/* Warns if the library holds GPU code, and none for a GPU in use. Says whether it did. `effect` is
+ * a clause that says what follows. */
+bool check_code_within(struct exam *exam, const struct fs *fs, const char *path,
+		       const char *effect);
 void check_maths_caches(struct exam *exam);
 void check_rocm_and_plugin(struct exam *exam);
 void check_libraries(struct exam *exam);

@@ -107,8 +107,7 @@ static const char *find_better_copy(const struct exam *exam, const struct closur
 	return NULL;
 }
 
-/* The shell command that puts the library first in LD_PRELOAD. */
-static const char *command_to_preload(const struct closure *closure, const char *path)
+const char *command_to_preload(const struct closure *closure, const char *path)
 {
 	struct pool *pool = closure->fs.pool;
 	string_list entries = { 0 };
@@ -302,6 +301,7 @@ void check_libraries(struct exam *exam)
 	FOR_EACH(problem, closure.problems)
 		report_problem(exam, &closure, problem);
 	check_refusals(exam, &closure, ROCSTRAP_ERROR);
+	check_functions(exam, &closure);
 	if (closure.stand_ins.count)
 		exam_report(exam, FINDING_PROFILING_OFF, ROCSTRAP_NOTE, PROFILING_REMEDY, "%s",
 			    stand_ins_describe(exam->pool, &closure));

@@ -23,3 +23,9 @@ struct library_verdict judge_intruder(const struct exam *exam, const struct clos
 				      const struct closure_problem *problem);
 /* Reports, with that severity, the closure's libraries that are whole and yet cannot be mapped. */
 void check_refusals(struct exam *exam, const struct closure *closure, int severity);
+/* The same for those that need a newer processor. check_refusals() includes it. */
+void check_processor(struct exam *exam, const struct closure *closure, int severity);
+/* Warns of functions that HSA or libdrm is too old to have. */
+void check_functions(struct exam *exam, const struct closure *closure);
+/* The shell command that puts the library first in LD_PRELOAD. */
+const char *command_to_preload(const struct closure *closure, const char *path);

@@ -13,6 +13,14 @@ enum {
 	GLIBC_WITH_FIXED_STACK = 41
 };
 
+/* These libraries gain functions under one soname, with no new symbol version to tell by. */
+static const struct growing_library {
+	const char *needers, *provider, *functions;
+} growing_libraries[] = {
+	{ "libamdhip64.so*", "libhsa-runtime64.so*", "hsa_*" },
+	{ "libhsa*", "libdrm_amdgpu.so*", "amdgpu_*" },
+};
+
 static struct library_verdict judge_denied(const struct exam *exam, const struct fs *fs,
 					   const struct closure_problem *problem)
 {
@@ -204,4 +212,72 @@ void check_refusals(struct exam *exam, const struct closure *closure, int severi
 			check_mount(exam, object, severity);
 		list_add_new(exam->pool, &directories, directory);
 	}
+	check_processor(exam, closure, severity);
+}
+
+static const char *remedy_for_function(const struct exam *exam, const struct closure *closure,
+				       const struct closure_object *provider)
+{
+	if (provider->source == SOURCE_LD_LIBRARY_PATH && system_has(closure, provider->name))
+		return command_to_drop(exam, closure, provider);
+	if (rocm_owns_library(provider->name))
+		return MATCHING_PAIR_REMEDY;
+	return pool_printf(
+		exam->pool,
+		"Upgrade the package that holds %s, or run `rocstrap install` for a ROCm "
+		"that brings its own.",
+		provider->name);
+}
+
+static const char *host_path_of(struct pool *pool, const struct closure_object *object)
+{
+	struct fs fs = { .pool = pool, .sysroot = object->sysroot };
+
+	return fs_host_path(&fs, object->path);
+}
+
+static void check_functions_between(struct exam *exam, const struct closure *closure,
+				    struct closure_problem problem, const char *functions)
+{
+	struct pool *pool = exam->pool;
+	string_list unmet = elf_unmet_imports(pool, host_path_of(pool, problem.needer),
+					      host_path_of(pool, problem.provider), functions);
+	struct library_verdict verdict;
+
+	if (!unmet.count)
+		return;
+	list_sort(&unmet);
+	problem.detail = unmet.items[0];
+	verdict = judge_intruder(exam, closure, &problem);
+	if (verdict.id == FINDING_NONE) {
+		verdict.id = FINDING_LIBRARY_VERSION;
+		verdict.message = closure_describe(pool, &problem);
+		verdict.remedy = remedy_for_function(exam, closure, problem.provider);
+	}
+	/* The loader may bind a function only when it is first called. */
+	exam_report(exam, verdict.id, ROCSTRAP_WARNING, verdict.remedy, "%s", verdict.message);
+}
+
+static void check_needs_of(struct exam *exam, const struct closure *closure,
+			   const struct closure_object *needer, const struct growing_library *kind)
+{
+	FOR_EACH(provider, needer->needs) {
+		struct closure_problem problem = {
+			.fault = FAULT_FUNCTION,
+			.name = (*provider)->name,
+			.needer = needer,
+			.provider = *provider,
+		};
+
+		if (text_matches(problem.name, kind->provider))
+			check_functions_between(exam, closure, problem, kind->functions);
+	}
+}
+
+void check_functions(struct exam *exam, const struct closure *closure)
+{
+	FOR_EACH(object, closure->objects)
+		for (size_t i = 0; i < COUNT_OF(growing_libraries); i++)
+			if (text_matches((*object)->name, growing_libraries[i].needers))
+				check_needs_of(exam, closure, *object, &growing_libraries[i]);
 }

@@ -24,8 +24,8 @@ const struct tensile_library tensile_libraries[TENSILE_LIBRARY_COUNT] = {
 		.variable = "HIPBLASLT_TENSILE_LIBPATH",
 		.targets = "gfx90a|gfx94?|gfx95?|gfx11??|gfx12??",
 		.severity = ROCSTRAP_WARNING,
-		.effect = "the matrix products that XLA gives to hipBLASLt, such as those of f64, "
-			  "fail",
+		.effect = "the matrix products that XLA gives to hipBLASLt fail; with the newest "
+			  "plugins, those include f64",
 	},
 	{
 		.title = "hipSPARSELt",

@@ -1,5 +1,6 @@
 library_sources += files(
   'access.c',
+  'code_targets.c',
   'collectives.c',
   'device_code.c',
   'doctor.c',
@@ -15,6 +16,7 @@ library_sources += files(
   'overrides.c',
   'policy.c',
   'probe.c',
+  'processor.c',
   'python.c',
   'python_find.c',
   'python_hook.c',

@@ -171,6 +171,8 @@ static void check_with_hook(struct exam *exam, struct python_exam *subject,
 	if (verdict->runtime)
 		check_runtime_of_hook(exam, verdict->runtime);
 	check_python_modules(exam, subject);
+	/* The hook may load the system's copy first, but only if JAX is imported before NumPy. */
+	check_python_cxx_runtime(exam, subject, ROCSTRAP_WARNING);
 	subject->expects_gpu = true;
 }
 
@@ -225,8 +227,10 @@ static void check_without_hook(struct exam *exam, struct python_exam *subject,
 	}
 	check_own_packages(exam, packages, subject->python.prefix, install_command(exam, subject));
 	earlier = exam->findings->list.count;
-	if (subject->own_plugin)
+	if (subject->own_plugin) {
 		check_plain_loading(exam, subject);
+		check_python_cxx_runtime(exam, subject, severity_without_gpu(subject));
+	}
 	subject->expects_gpu = exam->findings->list.count == earlier;
 	if (subject->own_plugin && packages->python_plugin)
 		check_python_modules(exam, subject);

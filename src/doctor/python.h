@@ -54,6 +54,10 @@ bool python_has_sdk(const struct exam *exam, const struct python_exam *subject);
 void check_python_sdk(struct exam *exam, const struct python_exam *subject);
 /* Whether each module of the verdict's Python plugin, if it has one, would load. */
 void check_python_modules(const struct exam *exam, const struct python_exam *subject);
+/* Whether the C++ runtime that the subject's Python brings, if any, is new enough for the plugin.
+ */
+void check_python_cxx_runtime(const struct exam *exam, const struct python_exam *subject,
+			      int severity);
 /* Turns the warnings that the hook spares JAX into notes. The verdict must have a runtime. */
 void note_what_hook_handles(struct exam *exam, const struct python_exam *subject);
 /* What JAX would do in the subject. Without one, only the user's and the system's packages. */

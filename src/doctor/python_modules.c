@@ -5,6 +5,8 @@
 #include "rocm/preload.h"
 #include "rocm/stand_in.h"
 
+#define CXX_RUNTIME "libstdc++.so.6"
+
 struct module_exam {
 	struct exam exam; /* with the runtime that this Python gets */
 	const struct python_exam *subject;
@@ -67,11 +69,19 @@ static void add_module(struct module_exam *modules, const struct fs *where, cons
 /* Starts the closure with the plugin, whose own problems other checks report. */
 static int add_plugin(struct module_exam *modules)
 {
-	const struct exam *exam = &modules->exam;
+	const rocstrap_runtime *runtime = modules->subject->verdict.runtime;
+	struct exam *exam = &modules->exam;
 	bool hooked = modules->subject->hook != HOOK_NONE;
 	const struct fs *where = &exam->fs;
 	struct fs host = { .pool = exam->pool };
 
+	/* The runtime is gone from the verdict if it is the one that was examined. */
+	if (runtime) {
+		exam->runtime = runtime;
+		exam->rocm = runtime_rocm(runtime, exam->pool);
+	}
+	if (!exam->runtime || !exam->runtime->plugin)
+		return -1;
 	if (exam->runtime->plugin_in_store)
 		where = &host;
 	return preload_plan(exam->ctx, exam->pool, hooked ? exam->rocm : NULL, where,
@@ -97,11 +107,6 @@ void check_python_modules(const struct exam *exam, const struct python_exam *sub
 
 	if (!package)
 		return;
-	/* The runtime is gone from the verdict if it is the one that was examined. */
-	if (subject->verdict.runtime) {
-		modules.exam.runtime = subject->verdict.runtime;
-		modules.exam.rocm = runtime_rocm(subject->verdict.runtime, exam->pool);
-	}
 	if (add_plugin(&modules) < 0)
 		return;
 	earlier = modules.closure.problems.count;
@@ -114,4 +119,88 @@ void check_python_modules(const struct exam *exam, const struct python_exam *sub
 	for (size_t i = 0; !earlier && i < modules.closure.problems.count; i++)
 		report_problem(&modules, &modules.closure.problems.items[i]);
 	check_refusals(&modules.exam, &modules.closure, ROCSTRAP_WARNING);
+	/* They were built together, so one speaks for all. */
+	FOR_EACH(file, files)
+		if (check_code_within(&modules.exam, &where, path_join(exam->pool, package, *file),
+				      "the Python plugin's kernels fail, such as those for LU"))
+			break;
+}
+
+/* conda's Python has an RPATH, which holds for what it imports too, and beats LD_LIBRARY_PATH. So
+ * the copy there is loaded first, and everything else must make do with it. NULL if there is none.
+ */
+static const char *cxx_runtime_of_python(const struct exam *exam, const char *prefix)
+{
+	struct pool *pool = exam->pool;
+	const char *program = fs_realpath(&exam->fs, path_join(pool, prefix, "bin/python"));
+	string_list directories;
+	struct elf_file elf;
+
+	if (!program || elf_read(&exam->fs, program, &elf, NULL) < 0 || elf.runpath)
+		return NULL;
+	directories = closure_run_path(pool, &elf, program);
+	FOR_EACH(directory, directories) {
+		const char *path = path_join(pool, *directory, CXX_RUNTIME);
+
+		if (fs_is_file(&exam->fs, path))
+			return path_join(pool, fs_realpath(&exam->fs, *directory), CXX_RUNTIME);
+	}
+	return NULL;
+}
+
+/* Fills in the first object that needs a version which the provider lacks. Says whether any does.
+ */
+static bool find_unmet_version(const struct closure *closure, struct closure_problem *problem)
+{
+	FOR_EACH(object, closure->objects) {
+		FOR_EACH(need, (*object)->elf.versions_needed) {
+			if (!text_equal(need->library, problem->name))
+				continue;
+			if (list_has(&problem->provider->elf.versions_defined, need->version))
+				continue;
+			problem->needer = *object;
+			problem->detail = need->version;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *remedy_for_cxx_runtime(const struct closure *closure, const char *version)
+{
+	FOR_EACH(object, closure->objects) {
+		if (!text_equal((*object)->name, CXX_RUNTIME))
+			continue;
+		if (list_has(&(*object)->elf.versions_defined, version))
+			return pool_printf(closure->fs.pool,
+					   "%s  # or upgrade conda's libstdcxx-ng",
+					   command_to_preload(closure, (*object)->path));
+	}
+	return "Upgrade that copy, as with `conda install -c conda-forge libstdcxx-ng`.";
+}
+
+void check_python_cxx_runtime(const struct exam *exam, const struct python_exam *subject,
+			      int severity)
+{
+	struct module_exam modules = { .exam = *exam, .subject = subject };
+	struct closure_object own = { .path = cxx_runtime_of_python(exam, subject->python.prefix) };
+	struct closure_problem problem = { .fault = FAULT_VERSION,
+					   .name = CXX_RUNTIME,
+					   .provider = &own };
+
+	if (!own.path || elf_read(&exam->fs, own.path, &own.elf, NULL) < 0)
+		return;
+	if (add_plugin(&modules) < 0)
+		return;
+	/* A preloaded copy comes earlier still, and the closure has judged it. */
+	FOR_EACH(entry, modules.closure.preloads)
+		if (text_after(path_name(*entry), "libstdc++.so") && strchr(*entry, '/'))
+			return;
+	if (find_unmet_version(&modules.closure, &problem))
+		exam_report(
+			&modules.exam, FINDING_PYTHON_LOADER, severity,
+			remedy_for_cxx_runtime(&modules.closure, problem.detail),
+			"the Python of %s brings a C++ runtime that is too old for JAX's plugin: "
+			"%s",
+			subject->python.prefix, closure_describe(exam->pool, &problem));
 }

@@ -59,7 +59,8 @@ bool python_has_sdk(const struct exam *exam, const struct python_exam *subject)
 	return false;
 }
 
-/* pytorch.org's wheels keep their libraries in torch/lib, and auditwheel's in NAME.libs. */
+/* pytorch.org's wheels keep their libraries in torch/lib or below triton, and auditwheel's in
+ * NAME.libs. */
 static void check_bundled_hip(struct exam *exam, const char *site, const char *pattern)
 {
 	struct pool *pool = exam->pool;
@@ -86,6 +87,7 @@ void check_python_sdk(struct exam *exam, const struct python_exam *subject)
 	FOR_EACH(site, subject->python.sites) {
 		check_sdk_wheels(exam, &exam->fs, *site);
 		check_bundled_hip(exam, *site, "torch/lib/libamdhip64*");
+		check_bundled_hip(exam, *site, "triton/backends/amd/lib/libamdhip64*");
 		check_bundled_hip(exam, *site, "*.libs/libamdhip64*");
 	}
 }

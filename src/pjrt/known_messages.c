@@ -316,14 +316,16 @@ const struct known_message known_messages[] = {
 	{
 		.finding = FINDING_DEVICE_CODE_MISSING,
 		.code = ROCSTRAP_ERROR_NOT_FOUND,
-		.texts = TEXTS("hipErrorInvalidImage"),
+		.texts = TEXTS("hipErrorInvalidImage", "hipErrorNoBinaryForGpu",
+			       "Unable to find code object for all current devices"),
 		.meaning = "ROCm has no device code for this GPU",
 		.remedy = "Run `rocstrap install` on this machine.",
 	},
 	{
 		.finding = FINDING_DEVICE_CODE_MISSING,
 		.code = ROCSTRAP_ERROR_NOT_FOUND,
-		.texts = TEXTS("No paths matched", "rocBLAS error: Cannot read*TensileLibrary"),
+		.texts = TEXTS("No paths matched", "rocBLAS error: Cannot read*TensileLibrary",
+			       "Tensile solution found, but kernel not found"),
 		.meaning = "rocBLAS has no kernels for this GPU",
 		.remedy = "Run `rocstrap install` on this machine.",
 	},
@@ -438,6 +440,22 @@ const struct known_message known_messages[] = {
 		.remedy = "Give it folders on a local disk: `export MIOPEN_USER_DB_PATH=\"$(mktemp "
 			  "-d)\" "
 			  "MIOPEN_CUSTOM_CACHE_DIR=\"$(mktemp -d)\"`.",
+	},
+	{
+		.finding = FINDING_MATHS_FAILED,
+		.code = ROCSTRAP_ERROR_IO,
+		.texts = TEXTS("SQLite database: database disk image is malformed"),
+		.meaning = "one of MIOpen's databases is damaged, as when jobs on several machines "
+			   "share it",
+		.remedy = "Give each job new ones: `export MIOPEN_USER_DB_PATH=\"$(mktemp -d)\" "
+			  "MIOPEN_CUSTOM_CACHE_DIR=\"$(mktemp -d)\"`.",
+	},
+	{
+		.finding = FINDING_TMPDIR_UNWRITABLE,
+		.code = ROCSTRAP_ERROR_IO,
+		.texts = TEXTS("MIOpen Error*temp_directory_path"),
+		.meaning = "MIOpen has no temporary directory",
+		.remedy = "Set TMPDIR to a directory that you can write.",
 	},
 	{
 		.finding = FINDING_MATHS_FAILED,

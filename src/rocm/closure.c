@@ -391,6 +391,9 @@ const char *closure_describe(struct pool *pool, const struct closure_problem *pr
 	if (problem->fault == FAULT_VERSION)
 		return pool_printf(pool, "%s needs the symbol version %s, which %s does not have",
 				   problem->needer->path, problem->detail, problem->provider->path);
+	if (problem->fault == FAULT_FUNCTION)
+		return pool_printf(pool, "%s calls %s, which %s does not have (undefined symbol)",
+				   problem->needer->path, problem->detail, problem->provider->path);
 	if (problem->fault == FAULT_UNREADABLE)
 		return pool_printf(pool, "%s; %s needs it", problem->detail,
 				   path_name(problem->needer->path));

@@ -33,14 +33,15 @@ enum closure_fault {
 	FAULT_MISSING,
 	FAULT_UNREADABLE,
 	FAULT_VERSION,
+	FAULT_FUNCTION, /* only the doctor looks for this one */
 };
 
 struct closure_problem {
 	enum closure_fault fault;
 	const char *name;
 	const struct closure_object *needer;
-	const struct closure_object *provider; /* only for FAULT_VERSION */
-	const char *detail;                    /* the error, or the symbol versions */
+	const struct closure_object *provider; /* only for a version or a function */
+	const char *detail;                    /* the error, or what the provider lacks */
 	/* For FAULT_MISSING: the first file of that name that the loader passed over, or NULL. It
 	 * is for another machine if `foreign` is set, and otherwise may not be opened. */
 	const char *passed_over;

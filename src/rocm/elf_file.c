@@ -16,7 +16,14 @@ enum {
 	ALL_STRINGS_MAX = 4 << 20,
 	GLIBC_WITH_RELR = 36,
 	GLIBC_MINOR_MAX = 999,
+	PROPERTY_ALIGNMENT = 8,
+	PROPERTIES_MAX = 64,
 };
+
+/* An older <elf.h> lacks these. */
+#define SEGMENT_OF_PROPERTIES 0x6474e553U
+#define PROPERTY_X86_ISA_NEEDED 0xc0008002U
+#define NOTE_OF_PROPERTIES 5U
 
 struct reader {
 	struct pool *pool;
@@ -196,6 +203,33 @@ static void read_dynamic(struct reader *reader, const Elf64_Phdr *segment, struc
 		read_dynamic_entry(reader, entry, elf);
 }
 
+/* The segment holds one note, which lists properties. The levels are the bits of one of them. */
+static void read_x86_level(struct reader *reader, const Elf64_Phdr *segment, struct elf_file *elf)
+{
+	struct {
+		Elf64_Nhdr header;
+		char owner[4];
+	} note;
+	struct {
+		uint32_t type, size, value;
+	} property;
+	uint64_t at = sizeof note;
+
+	/* The loader passes over a note that it cannot read. */
+	if (segment->p_filesz < at || !lies_in_file(reader, segment->p_offset, segment->p_filesz))
+		return;
+	read_at(reader, &note, sizeof note, segment->p_offset);
+	if (note.header.n_type != NOTE_OF_PROPERTIES)
+		return;
+	for (int i = 0; i < PROPERTIES_MAX && at + sizeof property <= segment->p_filesz; i++) {
+		read_at(reader, &property, sizeof property, segment->p_offset + at);
+		if (property.type == PROPERTY_X86_ISA_NEEDED && property.value)
+			elf->x86_level = 32 - __builtin_clz(property.value);
+		at += sizeof property.type + sizeof property.size;
+		at += roundup((uint64_t)property.size, PROPERTY_ALIGNMENT);
+	}
+}
+
 static void read_segments(struct reader *reader, const Elf64_Ehdr *header, struct elf_file *elf)
 {
 	size_t table_size = header->e_phnum * sizeof(Elf64_Phdr);
@@ -223,6 +257,8 @@ static void read_segments(struct reader *reader, const Elf64_Ehdr *header, struc
 			elf->interpreter = read_string(reader, segment->p_offset);
 		if (segment->p_type == PT_GNU_STACK)
 			elf->executable_stack = segment->p_flags & PF_X;
+		if (segment->p_type == SEGMENT_OF_PROPERTIES && header->e_machine == EM_X86_64)
+			read_x86_level(reader, segment, elf);
 		if (segment->p_type == PT_DYNAMIC)
 			dynamic = segment;
 	}

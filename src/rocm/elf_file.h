@@ -24,6 +24,7 @@ struct elf_file {
 	bool denied;  /* this process may not open it: the loader passes over that too */
 	bool no_default_directories;
 	bool executable_stack; /* it asks for one, or is taken to */
+	int x86_level;         /* the N of the x86-64-vN that it says it needs, or 0 */
 	const char *soname, *rpath, *runpath, *interpreter;
 	string_list needed, versions_defined;
 	ARRAY(struct elf_version_need) versions_needed;

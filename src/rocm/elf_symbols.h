@@ -8,6 +8,7 @@ struct elf_symbol {
 	uint64_t address; /* from where the object is loaded */
 	uint64_t size;
 	bool is_function;
+	bool is_weak;
 };
 
 typedef ARRAY(struct elf_symbol) elf_symbol_list;
@@ -19,6 +20,14 @@ elf_symbol_list elf_symbols(struct pool *pool, const void *object, size_t size);
 bool elf_exports(const char *path, const char *name);
 /* The names that the file imports there. Fails if it cannot be read. */
 int elf_imports(struct pool *pool, const char *path, string_list *names, rocstrap_error **err);
+/* The names that match `patterns`, that one file must import and that the other does not define.
+ * Empty if either cannot be read, or if `provider` has no table of symbols. */
+string_list elf_unmet_imports(struct pool *pool, const char *needer, const char *provider,
+			      const char *patterns);
+/* A copy of the first `limit` bytes of the file's section of that name. *size is 0 if it has none,
+ * or cannot be read. */
+const char *elf_section_start(struct pool *pool, const char *path, const char *name, size_t limit,
+			      size_t *size);
 
 struct elf_survey {
 	elf_symbol_list functions; /* with those that are not exported; none if it is stripped */

@@ -3,6 +3,7 @@ library_sources += files(
   'closure.c',
   'elf_file.c',
   'elf_symbols.c',
+  'gpu_bundle.c',
   'holder.c',
   'layout.c',
   'locate.c',

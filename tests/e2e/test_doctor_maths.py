@@ -99,6 +99,10 @@ def test_miopens_database_is_absent_altogether(doctor):
         ("hipblasLtMatmulAlgoGetHeuristic: HipblasLt error 3", "maths-failed", "triton_gemm=false"),
         ("MIOpen Error: db.cpp:9: accessing SQLite database: disk I/O error", "cache-unwritable", "USER_DB_PATH"),
         ("MIOpen Error: program.cpp:9: Code object build failed. Source: conv.cpp", "maths-failed", "g++"),
+        ("MIOpen Error: SQLite database: database disk image is malformed", "maths-failed", "each job"),
+        ('MIOpen Error: filesystem::temp_directory_path: Not a directory: "/tmp"', "tmpdir-unwritable", "TMPDIR"),
+        ("hipErrorNoBinaryForGpu: Unable to find code object", "device-code-missing", "install"),
+        ("rocBLAS error: Tensile solution found, but kernel not found in any", "device-code-missing", "install"),
         ("Failed to enqueue convolution on stream: miopenStatusInternalError", "maths-failed", "caches"),
     ],
 )
@@ -200,6 +204,68 @@ def test_only_the_cache_that_cannot_be_written_is_named(doctor):
     assert "/home/ann/.cache/miopen (Not a directory)" in said
     assert "MIOPEN_USER_DB_PATH" not in said
     assert doctor({}, HOME="/home/ann", MIOPEN_CUSTOM_CACHE_DIR="~/kernels") == {}
+
+
+@pytest.mark.parametrize(("value", "warns"), [("1", False), ("Enabled", False), ("0", True)])
+def test_a_kernel_cache_that_is_switched_off_need_not_be_written(doctor, value, warns):
+    found = doctor(HEALTHY | {"home/ann/.cache": ""}, HOME="/home/ann", MIOPEN_DISABLE_CACHE=value)
+    assert ("cache-unwritable" in found) == warns
+
+
+def test_that_switch_leaves_the_databases_on(doctor):
+    found = doctor(HEALTHY | {"home/ann/.config": ""}, HOME="/home/ann", MIOPEN_DISABLE_CACHE="1")
+    assert "MIOPEN_USER_DB_PATH" in found["cache-unwritable"]
+
+
+@pytest.mark.parametrize("home", ["/", ""])
+def test_without_a_home_miopen_writes_in_the_temporary_directory(doctor, home):
+    assert doctor(HEALTHY | {".cache": "", "scratch/other": ""}, HOME=home, TMPDIR="/scratch") == {}
+    assert "/scratch/.cache/miopen" in doctor({"scratch/.cache": ""}, HOME=home, TMPDIR="/scratch")["cache-unwritable"]
+
+
+ALL_ON_NFS = """
+    struct status { long kind; };
+    int statfs(const char *path, struct status *status) { status->kind = 0x6969; return 0; }
+    int statfs64(const char *path, struct status *status) { return statfs(path, status); }
+"""
+
+
+def test_so_it_does_with_a_home_on_the_network(doctor, tmp_path):
+    write(tmp_path, {"nfs.so": library(source=ALL_ON_NFS)})
+    cluster = {"HOME": "/home/ann", "TMPDIR": "/scratch", "LD_PRELOAD": tmp_path / "nfs.so"}
+    cluster["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    assert doctor(HEALTHY | {"home/ann/.cache": "", "scratch/other": ""}, **cluster) == {}
+    assert "/scratch/.cache/miopen" in doctor({"scratch/.cache": ""}, **cluster)["cache-unwritable"]
+
+
+@pytest.mark.parametrize("name", ["TMPDIR", "TMP"])
+def test_a_temporary_directory_that_only_the_login_node_has(doctor, name):
+    variables = {"TMPDIR": "", name: "/scratch/job-7"}
+    assert f"{name}=/scratch/job-7" in doctor(HEALTHY, **variables)["tmpdir-unwritable"]
+    assert doctor({"scratch/job-7/other": ""}, **variables) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "below", "severity"),
+    [("HIP_PATH", "", "warning"), ("HIP_CLANG_PATH", "/llvm/bin", "note"), ("HSA_PATH", "", "note")],
+)
+def test_a_variable_of_another_rocm_weighs_by_who_reads_it(doctor, name, below, severity):
+    variables = {"ROCM_PATH": f"/{ROCM}", name: f"/{OTHER}{below}"}
+    assert doctor(HEALTHY | amd_root(OTHER), **variables)["variable-stray"].startswith(f"{severity}: {name} ")
+    assert doctor({}, **{name: f"/{ROCM}{below}"}) == {}
+
+
+def test_a_preloaded_copy_that_lies_in_no_rocm(doctor):
+    files = HEALTHY | libraries("mine", "libhsa-runtime64.so.1", "librocprofiler-mine.so.1")
+    assert "unset LD_PRELOAD" in doctor(files, LD_PRELOAD="/mine/libhsa-runtime64.so.1")["variable-stray"]
+    assert doctor({}, LD_PRELOAD=f"/mine/librocprofiler-mine.so.1:/{ROCM}/lib/libhsa-runtime64.so.1") == {}
+
+
+def test_the_systems_list_of_preloads(doctor):
+    own, stray = (f"/{prefix}/lib/libhsa-runtime64.so.1" for prefix in (ROCM, OTHER))
+    said = doctor(HEALTHY | amd_root(OTHER) | {"etc/ld.so.preload": f"{own}\t{stray}\n"})["library-mixed"]
+    assert f"/etc/ld.so.preload loads {stray} into" in said
+    assert doctor({"etc/ld.so.preload": f"{own}  # not {stray}\n"}) == {}
 
 
 def variables_under_exec(rocstrap, **variables):

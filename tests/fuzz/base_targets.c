@@ -7,6 +7,7 @@
 #include "rocm/bitcode.h"
 #include "rocm/closure.h"
 #include "rocm/elf_symbols.h"
+#include "rocm/gpu_bundle.h"
 
 #include <fcntl.h>
 
@@ -41,6 +42,8 @@ static void elf(const struct input *input)
 	FOR_EACH(symbol, symbols)
 		REQUIRE(strlen(symbol->name) < input->size);
 	elf_exports(path, "GetPjrtApi");
+	elf_unmet_imports(input->pool, path, path, "*");
+	gpu_targets_in_library(input->pool, path);
 
 	struct elf_survey survey;
 	REQUIRE(elf_survey(input->pool, path, &survey, NULL) == 0);
@@ -52,6 +55,14 @@ static void elf(const struct input *input)
 		return;
 	closure_run_path(input->pool, &file, path);
 	REQUIRE(elf_glibc_needed(&file) >= 0);
+}
+
+static void gpu_bundle(const struct input *input)
+{
+	string_list targets = gpu_bundle_targets(input->pool, input->data, input->size);
+
+	FOR_EACH(target, targets)
+		REQUIRE(text_after(*target, "gfx") && !strpbrk(*target, BLANKS ":"));
 }
 
 static void bitcode(const struct input *input)
@@ -95,6 +106,7 @@ const struct fuzz_target base_targets[] = {
 	{ "version", version },
 	{ "elf", elf },
 	{ "bitcode", bitcode },
+	{ "gpu-bundle", gpu_bundle },
 	{ "helper-protocol", helper_protocol },
 	{ 0 },
 };

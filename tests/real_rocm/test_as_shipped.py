@@ -9,6 +9,8 @@ import pytest
 from support import CACHE, real_rocm, real_wheel
 from support.command import Rocstrap
 from support.drop_in import RIGHT_NUMBERS, old_host
+from support.machines import complete, machine
+from support.mocks import on_machine
 from support.wheels import publish
 
 # 0.9.1 says that it is for ROCm 7.2, 0.10.2 does not say, and the others are for later releases.
@@ -59,3 +61,15 @@ def test_doctor_names_the_true_gaps(home, tmp_path):
     assert "profiling is off" in found["profiling-off"]
     assert "hipBLASLt" in "".join(found.values())
     assert "hipBLASLt" not in "".join(on_debian(tmp_path, "gfx1100", home).findings("--no-probe").values())
+
+
+def test_doctor_reads_the_targets_within_debians_libraries(home, tmp_path):
+    """Its RCCL is one compressed bundle, which has gfx1100 and lacks gfx1151."""
+    root = tmp_path / "machine"
+    machine(root, "gfx1151", "gfx1151")
+    complete(root)
+    rocstrap = on_debian(tmp_path, "gfx1100", home)
+    rocstrap.prefix = [*on_machine(root), *real_rocm.with_debians_rocm(as_shipped=True)]
+    said = rocstrap.findings("--no-probe", OMPI_COMM_WORLD_SIZE="2", OMPI_COMM_WORLD_RANK="0")["device-code-missing"]
+    assert "no code for gfx1151 within /usr/lib/x86_64-linux-gnu/librccl.so.1, only for gfx90a," in said
+    assert "librocblas" not in said

@@ -125,6 +125,36 @@ def old_cxx_runtime_inside_the_rocm(scene):
         scene.write({f"{directory}/libstdc++.so.6": library("libstdc++.so.6", defines=(version,))})
 
 
+def calling(soname, function, needs):
+    return library(soname, needs=needs, source=f"void {function}(void); void call(void) {{ {function}(); }}")
+
+
+@case("library-version")
+def old_libdrm_on_the_path(scene):
+    scene.healthy()
+    hsa = calling("libhsa-runtime64.so.1", "amdgpu_new", ("libdrm_amdgpu.so.1",))
+    newer = library("libdrm_amdgpu.so.1", source="void amdgpu_new(void) {}")
+    scene.write({f"{ROCM}/lib/libhsa-runtime64.so.1": hsa, "usr/lib/libdrm_amdgpu.so.1": newer})
+    scene.write({"old/libdrm_amdgpu.so.1": library("libdrm_amdgpu.so.1")})
+    scene.env["LD_LIBRARY_PATH"] = "/old"
+
+
+@case("python-loader")
+def condas_old_cxx_runtime(scene):
+    """The environment is a venv of conda's Python."""
+    pip_installed(scene)
+    hip = library("libamdhip64.so.7", needs=("libstdc++.so.6@GLIBCXX_3.4.30",))
+    scene.write(
+        {
+            "venv/bin/python": "-> ../../conda/bin/python3.13",
+            "conda/bin/python3.13": library(rpath="$ORIGIN/../lib"),
+            "conda/lib/libstdc++.so.6": library("libstdc++.so.6", defines=("GLIBCXX_3.4.29",)),
+            "usr/lib64/libstdc++.so.6": library("libstdc++.so.6", defines=("GLIBCXX_3.4.30",)),
+            f"{SITE}/_rocm_sdk_core/lib/libamdhip64.so.7.2.70200": hip,
+        }
+    )
+
+
 @case("device-policy")
 def device_on_a_nodev_mount(scene):
     scene.healthy()

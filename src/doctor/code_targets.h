@@ -1,0 +1,11 @@
+/* The targets that device code is for, as its makers write them. */
+#pragma once
+
+#include "base/text.h"
+
+/* The target whose number follows `mark` in a file's name, such as gfx1030, gfx110X or
+ * gfx10-3-generic; NULL for none. */
+const char *target_in_name(struct pool *pool, const char *name, const char *mark);
+/* Whether code for any of the `offered` targets, which may be families or generic, runs on
+ * `target`. */
+bool targets_cover(struct pool *pool, const string_list *offered, const char *target);
