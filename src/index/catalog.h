@@ -16,7 +16,6 @@ struct source {
 };
 
 typedef ARRAY(struct source) source_list;
-typedef ARRAY(struct wheel *) offer_list;
 
 enum {
 	NEWEST_KNOWN_MAJOR = 10,

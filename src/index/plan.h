@@ -16,7 +16,14 @@ struct plan {
 	wheel_list python_plugins; /* for a Python environment; no part of ours */
 };
 
-/* Plugins to pass over although they meet the selection. */
+/* What pip or uv has answered. Each answer of pip's costs a download. */
+struct tool_answers {
+	offer_list found;      /* newest first */
+	string_list exhausted; /* the projects of which it will find no more */
+};
+
+/* Plugins to pass over although they meet the selection. One veto serves every try at that
+ * selection. */
 struct plugin_veto {
 	string_list rejected; /* file names; resolving adds those that the judge objects to */
 	/* Optional: the last say on each plugin that would be chosen. It objects by setting
@@ -24,6 +31,7 @@ struct plugin_veto {
 	int (*judge)(void *user, const struct selection *selection, const struct wheel *plugin,
 		     const char **objection, rocstrap_error **err);
 	void *user;
+	struct tool_answers answers; /* kept so that no later try asks again */
 };
 
 /* Gives the newest files that belong together and meet a complete selection. If there are none, it

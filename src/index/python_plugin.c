@@ -70,16 +70,13 @@ static int ask_tool(struct session *session, const struct wheel *pjrt, const cha
 {
 	struct pool *pool = session->pool;
 	const char *project = plugin_package_for(pool, pjrt->plugin_major).python_plugin;
-	const char *requirement = pool_printf(pool, "%s==%s", project, pjrt->version_text);
-	const char *scratch;
+	struct tool_request request = {
+		.requirement = pool_printf(pool, "%s==%s", project, pjrt->version_text),
+		.abi = abi,
+	};
 	struct wheel wheel;
 
-	if (http_need_network(&session->http, requirement, err) < 0)
-		return -1;
-	if (session_scratch(session, &scratch, err) < 0)
-		return -1;
-	if (python_tool_find(session->ctx, pool, scratch, requirement, abi, &wheel, complaint,
-			     err) < 0)
+	if (python_tool_find(session, &request, &wheel, complaint, err) < 0)
 		return -1;
 	if (!wheel.url)
 		return 0;

@@ -4,6 +4,8 @@
 #include "net/trust.h"
 #include "net/url.h"
 
+#include <unistd.h>
+
 /* The wheels hold no Python code that we run, so the interpreter's version must rule none out. */
 #define PIP_DOWNLOAD \
 	"download --no-deps --only-binary=:all: --ignore-requires-python --no-input --quiet " \
@@ -34,8 +36,8 @@ static const struct tool tools[] = {
 struct question {
 	const rocstrap_context *ctx;
 	struct pool *pool;
-	const char *scratch, *requirement;
-	const char *abi;  /* NULL for a wheel that suits every Python */
+	const char *scratch;
+	const struct tool_request *request;
 	string_list argv; /* the tool and its words, so far without operands */
 };
 
@@ -47,11 +49,27 @@ const char *python_version_of_abi(struct pool *pool, const char *abi)
 /* The tools take no letter after the version. */
 static const char *version_flag(const struct question *question)
 {
-	const char *version =
-		python_version_of_abi(question->pool, question->abi ? question->abi : "cp313");
+	const char *abi = question->request->abi;
+	const char *version = python_version_of_abi(question->pool, abi ? abi : "cp313");
 
 	return pool_printf(question->pool, "--python-version=%.*s",
 			   (int)strspn(version, "0123456789."), version);
+}
+
+/* A tool that is interrupted leaves its temporary files, so they must lie among ours. */
+static int run_tool(const struct question *question, string_list *lines, const char **complaint,
+		    rocstrap_error **err)
+{
+	rocstrap_context *ctx;
+	int result;
+
+	if (context_copy(question->ctx, &ctx, err) < 0)
+		return -1;
+	result = rocstrap_context_setenv(ctx, "TMPDIR", question->scratch, err);
+	if (result == 0)
+		result = child_run(ctx, question->pool, &question->argv, lines, complaint, err);
+	rocstrap_context_free(ctx);
+	return result;
 }
 
 static int ask_pip(struct question *question, struct wheel *wheel, const char **complaint,
@@ -65,13 +83,15 @@ static int ask_pip(struct question *question, struct wheel *wheel, const char **
 	if (directory_make_unique(pool, prefix, &directory, err) < 0)
 		return -1;
 	list_add(pool, &question->argv, directory);
-	list_add(pool, &question->argv, question->requirement);
-	if (question->abi) {
+	list_add(pool, &question->argv, question->request->requirement);
+	if (question->request->abi) {
 		list_add(pool, &question->argv, version_flag(question));
-		list_addf(pool, &question->argv, "--abi=%s", question->abi);
+		list_addf(pool, &question->argv, "--abi=%s", question->request->abi);
 	}
-	context_notify(question->ctx, ROCSTRAP_NOTE, "fetching %s with pip", question->requirement);
-	if (child_run(question->ctx, pool, &question->argv, NULL, complaint, err) < 0)
+	if (question->request->uncached)
+		list_add(pool, &question->argv, "--no-cache-dir");
+	context_notify(question->ctx, ROCSTRAP_NOTE, "fetching %s with pip", question->request->requirement);
+	if (run_tool(question, NULL, complaint, err) < 0)
 		return -1;
 	if (*complaint)
 		return 0;
@@ -118,14 +138,14 @@ static int ask_uv(struct question *question, struct wheel *wheel, const char **c
 {
 	struct pool *pool = question->pool;
 	const char *input = path_join(pool, question->scratch, "requirements.in");
-	const char *requirement = question->requirement;
+	const char *requirement = question->request->requirement;
 	string_list lines = { 0 };
 
 	if (file_replace(input, requirement, strlen(requirement), false, err) < 0)
 		return -1;
 	list_add(pool, &question->argv, input);
 	list_add(pool, &question->argv, version_flag(question));
-	if (child_run(question->ctx, pool, &question->argv, &lines, complaint, err) < 0)
+	if (run_tool(question, &lines, complaint, err) < 0)
 		return -1;
 	if (*complaint)
 		return 0;
@@ -134,7 +154,7 @@ static int ask_uv(struct question *question, struct wheel *wheel, const char **c
 
 		if (!parse_uv_line(pool, *line, &listed))
 			continue;
-		if (question->abi && !text_equal(listed.abi_tag, question->abi))
+		if (question->request->abi && !text_equal(listed.abi_tag, question->request->abi))
 			continue;
 		*wheel = listed;
 		break;
@@ -221,21 +241,19 @@ int python_tool_check_index(struct session *session, rocstrap_error **err)
 	return 0;
 }
 
-int python_tool_find(const rocstrap_context *ctx, struct pool *pool, const char *scratch,
-		     const char *requirement, const char *abi, struct wheel *wheel,
-		     const char **complaint, rocstrap_error **err)
+int python_tool_find(struct session *session, const struct tool_request *request,
+		     struct wheel *wheel, const char **complaint, rocstrap_error **err)
 {
-	struct question question = {
-		.ctx = ctx,
-		.pool = pool,
-		.scratch = scratch,
-		.requirement = requirement,
-		.abi = abi,
-	};
+	struct pool *pool = session->pool;
+	struct question question = { .ctx = session->ctx, .pool = pool, .request = request };
 
 	*wheel = (struct wheel){ 0 };
+	if (http_need_network(&session->http, request->requirement, err) < 0)
+		return -1;
+	if (session_scratch(session, &question.scratch, err) < 0)
+		return -1;
 	for (size_t i = 0; i < COUNT_OF(tools); i++) {
-		const char *program = child_find_program(ctx, pool, tools[i].program);
+		const char *program = child_find_program(session->ctx, pool, tools[i].program);
 
 		if (!program)
 			continue;
@@ -255,5 +273,13 @@ int python_tool_find(const rocstrap_context *ctx, struct pool *pool, const char 
 		"Name the index with --python-index or PIP_INDEX_URL, or install pip or uv.",
 		"%s is only on the Python index, and there is neither pip nor uv to say "
 		"where that is",
-		requirement);
+		request->requirement);
+}
+
+void python_tool_discard(struct wheel *wheel)
+{
+	if (!wheel->local_copy || !text_after(wheel->url, PIP_URL_PREFIX))
+		return;
+	unlink(wheel->local_copy);
+	wheel->local_copy = NULL;
 }

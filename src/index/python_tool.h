@@ -19,10 +19,18 @@ const char *python_version_of_abi(struct pool *pool, const char *abi);
  * passes the user's trust on to pip. Fails as http_need_trust(). */
 int python_tool_check_index(struct session *session, rocstrap_error **err);
 
-/* Gives the wheel that pip or uv picks for `requirement`, and for a Python of that `abi` unless it
- * is NULL. pip downloads it, into `scratch`; uv only says where it is. If there is none, wheel->url
- * is NULL and *complaint holds the tool's words. Fails with NOT_FOUND if there is neither tool, and
+struct tool_request {
+	const char *requirement;
+	const char *abi; /* such as "cp313"; NULL for a wheel that suits every Python */
+	bool uncached;   /* pip is to keep no copy in its own cache */
+};
+
+/* Gives the wheel that pip or uv picks. pip downloads it, into the session's scratch directory; uv
+ * only says where it is. If there is none, wheel->url is NULL and *complaint holds the tool's
+ * words. Fails with NOT_FOUND if there is neither tool, with NETWORK if the session is offline, and
  * if the tool cannot be started. */
-int python_tool_find(const rocstrap_context *ctx, struct pool *pool, const char *scratch,
-		     const char *requirement, const char *abi, struct wheel *wheel,
-		     const char **complaint, rocstrap_error **err);
+int python_tool_find(struct session *session, const struct tool_request *request,
+		     struct wheel *wheel, const char **complaint, rocstrap_error **err);
+
+/* Deletes the file if pip downloaded this wheel. Fetching the wheel then asks pip again. */
+void python_tool_discard(struct wheel *wheel);

@@ -162,7 +162,7 @@ static const struct wheel *oldest_via_tool(const struct resolver *resolver, cons
 {
 	const struct wheel *oldest = NULL;
 
-	FOR_EACH(found, resolver->via_tool)
+	FOR_EACH(found, resolver->veto->answers.found)
 		if (text_equal((*found)->name, project))
 			oldest = *found;
 	return oldest;
@@ -186,33 +186,41 @@ static const char *requirement_for(const struct resolver *resolver, const char *
 	return pool_printf(pool, "%s%s", project, list_join(pool, &limits, ","));
 }
 
-/* Asks pip or uv for the newest version below those that it has found already. The answer goes to
- * `via_tool`, or the project to `exhausted`. */
+/* Whoever asks again has passed over all of these, and each takes about 140 MB. */
+static void discard_downloads(const struct tool_answers *answers)
+{
+	FOR_EACH(found, answers->found)
+		if ((*found)->built_for_read)
+			python_tool_discard(*found);
+}
+
+/* Asks pip or uv for the newest version below those that it has found already. */
 static int ask_tool(struct resolver *resolver, const char *project, rocstrap_error **err)
 {
+	struct tool_answers *answers = &resolver->veto->answers;
 	struct session *session = resolver->session;
 	struct pool *pool = resolver->pool;
 	const struct wheel *oldest = oldest_via_tool(resolver, project);
-	const char *requirement = requirement_for(resolver, project, oldest);
+	struct tool_request request = {
+		.requirement = requirement_for(resolver, project, oldest),
+		/* Most of the plugins that are fetched for a system's ROCm do not fit it. */
+		.uncached = resolver->selection->system != NULL,
+	};
 	struct wheel *wheel = pool_alloc(pool, sizeof *wheel);
-	const char *scratch, *complaint;
+	const char *complaint;
 	bool usable;
 
-	if (http_need_network(&session->http, project, err) < 0)
-		return -1;
-	if (session_scratch(session, &scratch, err) < 0)
-		return -1;
-	if (python_tool_find(session->ctx, pool, scratch, requirement, NULL, wheel, &complaint,
-			     err) < 0)
+	discard_downloads(answers);
+	if (python_tool_find(session, &request, wheel, &complaint, err) < 0)
 		return -1;
 	/* uv reads an index over plain HTTP unasked, and then its hash proves nothing. */
 	if (wheel->url && http_need_trust(&session->http, wheel->url, err) < 0)
 		return -1;
 	usable = wheel->url && !wheel_is_placeholder(wheel);
-	if (usable && resolver->via_tool.count < TOOL_ATTEMPTS_MAX)
-		ARRAY_ADD(pool, &resolver->via_tool, wheel);
-	else
-		list_add(pool, &resolver->exhausted, project);
+	if (usable)
+		ARRAY_ADD(pool, &answers->found, wheel);
+	if (!usable || answers->found.count >= TOOL_ATTEMPTS_MAX)
+		list_add(pool, &answers->exhausted, project);
 	if (complaint && !oldest)
 		list_add(pool, &resolver->findings, complaint);
 	return 0;
@@ -224,7 +232,7 @@ static bool tool_may_find_more(const struct resolver *resolver, const char *proj
 {
 	const struct wheel *oldest = oldest_via_tool(resolver, project);
 
-	if (list_has(&resolver->exhausted, project))
+	if (list_has(&resolver->veto->answers.exhausted, project))
 		return false;
 	if (!sdk || !oldest || !oldest->built_for_known)
 		return true;
@@ -244,20 +252,22 @@ static void note_python_index(struct resolver *resolver, const char *project,
 static int pick_via_tool(struct resolver *resolver, const char *project, const struct version *sdk,
 			 const struct wheel **chosen, rocstrap_error **err)
 {
+	const offer_list *found = &resolver->veto->answers.found;
+
 	resolver->known_fits_only = prefers_known_fits(resolver, sdk);
 	for (;;) {
-		if (first_suitable(resolver, &resolver->via_tool, sdk, chosen, err) < 0)
+		if (first_suitable(resolver, found, sdk, chosen, err) < 0)
 			return -1;
 		if (*chosen || !tool_may_find_more(resolver, project, sdk))
 			break;
 		if (ask_tool(resolver, project, err) < 0)
 			return -1;
 	}
-	note_python_index(resolver, project, &resolver->via_tool);
+	note_python_index(resolver, project, found);
 	if (*chosen || !resolver->known_fits_only)
 		return 0;
 	resolver->known_fits_only = false;
-	return first_suitable(resolver, &resolver->via_tool, sdk, chosen, err);
+	return first_suitable(resolver, found, sdk, chosen, err);
 }
 
 int resolver_pick_from_python_index(struct resolver *resolver, const struct version *sdk,
@@ -335,7 +345,7 @@ int resolve_cpu_plugin(struct resolver *resolver, struct choice *best, rocstrap_
 	if (!resolver->python_index.count) {
 		if (ask_tool(resolver, CPU_PLUGIN_PROJECT, err) < 0)
 			return -1;
-		offers = resolver->via_tool;
+		offers = resolver->veto->answers.found;
 	}
 	FOR_EACH(source, resolver->python_index) {
 		if (catalog_add_offers(&resolver->catalog, source, CPU_PLUGIN_PROJECT, pool,

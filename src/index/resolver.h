@@ -27,8 +27,6 @@ struct resolver {
 	bool known_fits_only; /* plugins that do not say which ROCm they are for must wait */
 
 	source_list python_index; /* empty if pip or uv stands in for it */
-	offer_list via_tool;      /* what pip or uv has found so far, newest first */
-	string_list exhausted;    /* the projects of which it will find no more */
 
 	/* For the message if nothing resolves. */
 	string_list findings;   /* what does exist */

@@ -32,6 +32,7 @@ struct wheel {
 };
 
 typedef ARRAY(struct wheel) wheel_list;
+typedef ARRAY(struct wheel *) offer_list;
 
 /* A project's name in lower case, with each run of "-_." as one '-'. */
 const char *wheel_normalize(struct pool *pool, const char *name);

@@ -1,6 +1,7 @@
 #include "install/realize.h"
 
 #include "base/file.h"
+#include "index/python_tool.h"
 #include "install/plugin_fit.h"
 #include "publish/assemble.h"
 #include "publish/collect.h"
@@ -154,10 +155,11 @@ static int plan_again(struct session *session, struct plugin_veto *veto,
 }
 
 /* Unpacked, each takes half a gigabyte or more. */
-static void discard_plugin(const struct transaction *transaction, const struct wheel *plugin)
+static void discard_plugin(const struct transaction *transaction, struct wheel *plugin)
 {
 	AUTO_ERROR *error = NULL;
 
+	python_tool_discard(plugin);
 	if (collect_rejected_wheel(transaction, plugin->sha256, &error) < 0)
 		context_notify(transaction->ctx, ROCSTRAP_WARNING, "%s stays in the store: %s",
 			       plugin->filename, rocstrap_error_message(error));

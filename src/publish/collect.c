@@ -2,6 +2,7 @@
 
 #include "archive/digest.h"
 #include "base/file.h"
+#include "base/scratch.h"
 #include "net/spool.h"
 #include "publish/stored_wheel.h"
 #include "rocm/layout.h"
@@ -264,6 +265,9 @@ int collect_rejected_wheel(const struct transaction *transaction, const char *sh
 
 	if (transaction_lock(transaction, &lock, err) < 0)
 		return -1;
+
+	/* Ctrl-C now would leave the wheel until the next `gc`. */
+	HOLD_SIGNALS();
 	unlink(store_pin_path(pool, transaction->staging, sha256));
 	if (survey(&collector, err) < 0)
 		return -1;

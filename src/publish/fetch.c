@@ -76,22 +76,20 @@ static int look_for_copy(struct arrival *arrival, rocstrap_error **err)
 				 &arrival->done, err);
 }
 
-/* A lock names a file that pip fetched by its requirement alone, so pip is asked again. */
+/* Only the requirement is known of a lock's file that pip fetched, and of one whose copy was
+ * discarded, so pip is asked again. What is worth keeping of it, the store will keep. */
 static int locate_through_pip(struct session *session, struct wheel *wheel, rocstrap_error **err)
 {
-	struct pool *pool = session->pool;
-	const char *requirement = pool_printf(pool, "%s==%s", wheel->name, wheel->version_text);
-	const char *abi = text_after(wheel->abi_tag, "cp3") ? wheel->abi_tag : NULL;
-	const char *scratch;
+	const char *requirement = pool_printf(session->pool, "%s==%s", wheel->name, wheel->version_text);
+	struct tool_request request = {
+		.requirement = requirement,
+		.abi = text_after(wheel->abi_tag, "cp3") ? wheel->abi_tag : NULL,
+		.uncached = true,
+	};
 	const char *complaint;
 	struct wheel found;
 
-	if (http_need_network(&session->http, requirement, err) < 0)
-		return -1;
-	if (session_scratch(session, &scratch, err) < 0)
-		return -1;
-	if (python_tool_find(session->ctx, pool, scratch, requirement, abi, &found, &complaint,
-			     err) < 0)
+	if (python_tool_find(session, &request, &found, &complaint, err) < 0)
 		return -1;
 	if (!found.url)
 		return error_set(err, NOT_FOUND, "Name an index that has it with --index-url.",
