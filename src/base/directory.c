@@ -139,7 +139,8 @@ int directory_swap(const char *from, const char *to, rocstrap_error **err)
 {
 	if (rename(from, to) == 0)
 		return 0;
-	if (errno != ENOTEMPTY && errno != EEXIST)
+	/* The last is for a link that takes a directory's place. */
+	if (errno != ENOTEMPTY && errno != EEXIST && errno != EISDIR)
 		return error_from_errno(err, errno, "cannot put %s in place", to);
 	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) == 0)
 		return 0;

@@ -90,7 +90,8 @@ static int ask_pip(struct question *question, struct wheel *wheel, const char **
 	}
 	if (question->request->uncached)
 		list_add(pool, &question->argv, "--no-cache-dir");
-	context_notify(question->ctx, ROCSTRAP_NOTE, "fetching %s with pip", question->request->requirement);
+	context_notify(question->ctx, ROCSTRAP_NOTE, "fetching %s with pip",
+		       question->request->requirement);
 	if (run_tool(question, NULL, complaint, err) < 0)
 		return -1;
 	if (*complaint)

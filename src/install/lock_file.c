@@ -26,7 +26,7 @@ static int write_new_lock(struct pool *pool, const char *path, const char *text,
 }
 
 int lock_file_write(struct pool *pool, const struct installation *result, bool durable,
-		      bool *overtaken, rocstrap_error **err)
+		    bool *overtaken, rocstrap_error **err)
 {
 	const char *text;
 

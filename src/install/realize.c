@@ -239,7 +239,7 @@ static int warn_that_it_only_compiles(struct fetch *fetch, const struct installa
 }
 
 int realize_plan(struct fetch *fetch, struct plugin_veto *veto, struct installation *result,
-			rocstrap_error **err)
+		 rocstrap_error **err)
 {
 	const char *problems;
 

@@ -5,12 +5,13 @@
 #include "jax/hook.h"
 #include "rocm/elf_file.h"
 
+#include "build.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #define CHOICE_FILE "choice"
-#define LIBRARY_FILE "librocstrap-jax.so"
 /* A folder that has lost its __init__.py still imports, so the line asks for a name from it. */
 #define PTH_LINE "import " JAX_HOOK_PACKAGE "; " JAX_HOOK_PACKAGE ".Watcher\n"
 
@@ -20,7 +21,8 @@ enum {
 };
 
 /* In the order in which they are put in place. */
-static const char *const package_files[] = { LIBRARY_FILE, "jax.py", "__init__.py", CHOICE_FILE };
+static const char *const package_files[] = { JAX_HOOK_LIBRARY, "jax.py", "__init__.py",
+					     CHOICE_FILE };
 
 /* From src/resources. */
 extern const char resource_hook_init_py[];
@@ -40,7 +42,7 @@ static int write_text(struct pool *pool, const char *directory, const char *name
 static int write_package(struct pool *pool, const char *library, const char *package,
 			 rocstrap_error **err)
 {
-	const char *copy = path_join(pool, package, LIBRARY_FILE);
+	const char *copy = path_join(pool, package, JAX_HOOK_LIBRARY);
 	char *bytes;
 	size_t size;
 
@@ -172,6 +174,14 @@ static int name_build(const rocstrap_context *ctx, struct pool *pool, const char
 	return pool_check(pool, err);
 }
 
+int jax_hook_name(const rocstrap_context *ctx, struct pool *pool, const char **name,
+		  rocstrap_error **err)
+{
+	const char *library;
+
+	return name_build(ctx, pool, &library, name, err);
+}
+
 static int fill_for_path(struct pool *pool, const char *library, const char *directory,
 			 rocstrap_error **err)
 {
@@ -183,6 +193,8 @@ static int fill_for_path(struct pool *pool, const char *library, const char *dir
 	if (write_text(pool, package, "__pycache__", "", err) < 0)
 		return -1;
 	if (write_text(pool, directory, "__pycache__", "", err) < 0)
+		return -1;
+	if (write_text(pool, directory, JAX_HOOK_RELEASE, ROCSTRAP_VERSION "\n", err) < 0)
 		return -1;
 	return write_text(pool, directory, "sitecustomize.py", resource_hook_sitecustomize_py, err);
 }

@@ -80,7 +80,8 @@ static int look_for_copy(struct arrival *arrival, rocstrap_error **err)
  * discarded, so pip is asked again. What is worth keeping of it, the store will keep. */
 static int locate_through_pip(struct session *session, struct wheel *wheel, rocstrap_error **err)
 {
-	const char *requirement = pool_printf(session->pool, "%s==%s", wheel->name, wheel->version_text);
+	const char *requirement =
+		pool_printf(session->pool, "%s==%s", wheel->name, wheel->version_text);
 	struct tool_request request = {
 		.requirement = requirement,
 		.abi = text_after(wheel->abi_tag, "cp3") ? wheel->abi_tag : NULL,

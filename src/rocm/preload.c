@@ -33,17 +33,17 @@ static bool is_opened_later(const char *component, bool is_old_plugin)
 	return false;
 }
 
-/* The program may never ask for it, so a library that cannot load is left out and stops nothing. */
-static void add_if_loadable(struct closure *closure, const char *path)
+bool preload_add_if_loadable(struct closure *closure, const char *path)
 {
 	size_t objects = closure->objects.count;
 	size_t problems = closure->problems.count;
 	int added = closure_add(closure, &closure->fs, path, NULL);
 
-	if (added < 0 || closure->problems.count > problems) {
-		closure->objects.count = objects;
-		closure->problems.count = problems;
-	}
+	if (added == 0 && closure->problems.count == problems)
+		return true;
+	closure->objects.count = objects;
+	closure->problems.count = problems;
+	return false;
 }
 
 int preload_plan(const rocstrap_context *ctx, struct pool *pool, const rocstrap_rocm *rocm,
@@ -60,9 +60,10 @@ int preload_plan(const rocstrap_context *ctx, struct pool *pool, const rocstrap_
 		return pool_check(pool, err);
 
 	bool is_old_plugin = !needs(root, "librocblas");
+	/* The program may never ask for these, so one that cannot load stops nothing. */
 	FOR_EACH(component, rocm->components)
 		if (is_opened_later(component->name, is_old_plugin))
-			add_if_loadable(closure, component->path);
+			preload_add_if_loadable(closure, component->path);
 	return pool_check(pool, err);
 }
 

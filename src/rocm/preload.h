@@ -15,3 +15,6 @@ int preload_plan(const rocstrap_context *ctx, struct pool *pool, const rocstrap_
  * ROCSTRAP_ERROR_CONFLICT if the process has loaded another ROCm. A NULL `handle` leaves the
  * library itself for the host to open. */
 int preload_open(struct closure *closure, void **handle, rocstrap_error **err);
+/* Adds a library of the closure's own tree, unless it or something that it needs cannot be loaded.
+ * Says whether it did. */
+bool preload_add_if_loadable(struct closure *closure, const char *path);

@@ -1,8 +1,10 @@
 #include "rocm/stand_in.h"
 
-#include "base/file.h"
 #include "base/sha256.h"
+#include "rocm/layout.h"
 #include "rocm/made_library.h"
+#include "rocm/preload.h"
+#include "rocm/stray_variables.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -72,12 +74,60 @@ static bool may_lack_observers(const rocstrap_rocm *rocm)
 	       rocm->packaging != PACKAGED_BY_PIP;
 }
 
-static bool is_solved_by_stand_in(const struct closure_problem *problem)
+static bool is_absent_observer(const struct closure_problem *problem)
 {
 	if (problem->fault != FAULT_MISSING || !functions_of(problem->name))
 		return false;
+	/* One that is there and may not be read is a fault to report. */
+	if (problem->passed_over && !problem->foreign)
+		return false;
 	/* ROCm's own libraries may rely on the answers, as RCCL does for the links between GPUs. */
 	return !rocm_owns_library(problem->needer->name);
+}
+
+/* Under `env` or `exec`, a view's stand-in would hide the real library, or pass for it. */
+static void leave_out_views(struct closure *closure)
+{
+	struct pool *pool = closure->fs.pool;
+	string_list others = { 0 };
+
+	FOR_EACH(directory, closure->library_path)
+		if (!fs_exists(&closure->fs, path_join(pool, *directory, "../" VIEW_MARKER)))
+			list_add(pool, &others, *directory);
+	closure->library_path = others;
+}
+
+/* The real library that the loader finds outside every ROCm, such as one that the user built. NULL
+ * if there is none. */
+static const char *find_standalone(const struct closure *closure,
+				   const struct closure_problem *absent)
+{
+	const char *hip = rocstrap_rocm_component_path(closure->rocm, "hip");
+	struct fs where = { .pool = closure->fs.pool, .sysroot = absent->needer->sysroot };
+	struct closure bare;
+
+	closure_start(&bare, closure->ctx, closure->fs.pool, NULL);
+	bare.fs = closure->fs;
+	leave_out_views(&bare);
+	if (!hip || closure_add(&bare, &where, absent->needer->path, NULL) < 0)
+		return NULL;
+	FOR_EACH(object, bare.objects) {
+		const char *path = (*object)->path;
+
+		if (!list_has(&(*object)->aliases, absent->name))
+			continue;
+		if (!other_rocm_around(&bare.fs, path, fs_host_path(&bare.fs, hip)))
+			return path;
+	}
+	return NULL;
+}
+
+/* Adds the real library to the closure, if there is one that loads with this ROCm. */
+static bool add_standalone(struct closure *closure, const struct closure_problem *absent)
+{
+	const char *path = find_standalone(closure, absent);
+
+	return path && preload_add_if_loadable(closure, path);
 }
 
 void stand_ins_choose(struct closure *closure)
@@ -86,11 +136,14 @@ void stand_ins_choose(struct closure *closure)
 
 	if (!may_lack_observers(closure->rocm))
 		return;
-	FOR_EACH(problem, closure->problems) {
-		if (is_solved_by_stand_in(problem))
-			ARRAY_ADD(closure->fs.pool, &closure->stand_ins, *problem);
-		else
-			closure->problems.items[kept++] = *problem;
+	/* By index, since the list may move while a library is tried. */
+	for (size_t i = 0; i < closure->problems.count; i++) {
+		struct closure_problem problem = closure->problems.items[i];
+
+		if (!is_absent_observer(&problem))
+			closure->problems.items[kept++] = problem;
+		else if (!add_standalone(closure, &problem))
+			ARRAY_ADD(closure->fs.pool, &closure->stand_ins, problem);
 	}
 	closure->problems.count = kept;
 }
@@ -158,52 +211,51 @@ static bool has_some_version(const rocstrap_rocm *rocm, const char *name)
 	return false;
 }
 
-/* The file is named by its content. */
-static int save(struct pool *pool, const struct made_library *library, const char *cache,
-		const char **path, rocstrap_error **err)
+/* The file is named by its content, and so is the view that holds it. */
+static void add_entries(struct pool *pool, const struct made_library *library,
+			view_entries *entries)
 {
-	size_t size = 0;
-	const char *bytes = made_library_bytes(pool, library, &size);
+	struct view_entry file = { 0 };
+	struct view_entry link = { .path = path_join(pool, "lib", library->soname) };
 	struct sha256 hash = sha256_start();
 
-	if (pool_check(pool, err) < 0)
-		return -1;
-	sha256_add(&hash, bytes, size);
+	file.text = made_library_bytes(pool, library, &file.binary_size);
+	if (pool->failed)
+		return;
+	sha256_add(&hash, file.text, file.binary_size);
 
 	struct sha256_text name = sha256_finish(&hash);
-	*path = pool_printf(pool, "%s/" FILE_PREFIX "%.16s", cache, name.digits);
-	if (pool_check(pool, err) < 0)
-		return -1;
-	if (fs_is_file(HOST_FS(pool), *path))
-		return 0;
-	if (directory_make(cache, err) < 0)
-		return -1;
-	return file_replace(*path, bytes, size, true, err);
+	link.link = pool_printf(pool, FILE_PREFIX "%.16s", name.digits);
+	file.path = path_join(pool, "lib", link.link);
+	ARRAY_ADD(pool, entries, file);
+	ARRAY_ADD(pool, entries, link);
 }
 
-int stand_ins_link(struct pool *pool, const rocstrap_rocm *rocm, const char *plugin,
-		   const char *cache, view_entries *entries, rocstrap_error **err)
+int stand_ins_link(const rocstrap_context *ctx, struct pool *pool, const rocstrap_rocm *rocm,
+		   const char *plugin, view_entries *entries, rocstrap_error **err)
 {
-	struct elf_file elf;
+	struct closure closure;
 
 	if (!plugin || !may_lack_observers(rocm))
 		return 0;
-	if (elf_read(HOST_FS(pool), plugin, &elf, NULL) < 0)
+	closure_start(&closure, ctx, pool, rocm);
+	leave_out_views(&closure);
+	if (closure_add(&closure, HOST_FS(pool), plugin, NULL) < 0)
 		return pool_check(pool, err);
-	FOR_EACH(name, elf.needed) {
-		struct view_entry entry = { 0 };
+	stand_ins_choose(&closure);
+	FOR_EACH(absent, closure.stand_ins) {
 		struct made_library library;
 
 		/* Without preloading, a stand-in would also get the calls that ROCm's own libraries
 		 * mean for their version. */
-		if (!functions_of(*name) || strchr(*name, '/') || has_some_version(rocm, *name))
+		if (absent->needer != closure.objects.items[0] ||
+		    has_some_version(rocm, absent->name))
 			continue;
-		if (design(pool, *name, plugin, &library, err) < 0)
+		if (strchr(absent->name, '/'))
+			continue;
+		if (design(pool, absent->name, plugin, &library, err) < 0)
 			return -1;
-		if (save(pool, &library, cache, &entry.link, err) < 0)
-			return -1;
-		entry.path = path_join(pool, "lib", *name);
-		ARRAY_ADD(pool, entries, entry);
+		add_entries(pool, &library, entries);
 	}
 	return pool_check(pool, err);
 }

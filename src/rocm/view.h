@@ -12,7 +12,8 @@ struct view_entry {
 	const char *path; /* within the view */
 	const char *link;
 	const char *text;
-	bool executable; /* only with `text` */
+	size_t binary_size; /* if not 0, `text` is that many bytes of any kind */
+	bool executable;    /* only with `text` */
 	const char
 		*compiler; /* the file behind `link`, if it works fully only from inside the view */
 };
@@ -43,3 +44,5 @@ int view_write(const view_entries *entries, const char *directory, rocstrap_erro
  * yet. Fails if it cannot be written. */
 int view_cached(struct pool *pool, const view_entries *entries, const char *cache, const char **out,
 		rocstrap_error **err);
+/* Whether view_cached() made that view on another machine. Also true if that cannot be read. */
+bool view_is_from_elsewhere(const char *view);

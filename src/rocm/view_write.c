@@ -6,10 +6,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#define MACHINE_FILE ".rocstrap-machine"
+
 enum {
-	COMPILER_BYTES_MAX = 1 << 30
+	COMPILER_BYTES_MAX = 1 << 30,
+	MACHINE_BYTES_MAX = 256,
 };
 
 /* The copy is for another filesystem, one without hard links, and another user's file. */
@@ -50,6 +54,8 @@ static int write_entry(const struct view_entry *entry, const char *path, rocstra
 {
 	if (entry->executable)
 		return write_script(entry->text, path, err);
+	if (entry->binary_size)
+		return file_replace(path, entry->text, entry->binary_size, true, err);
 	if (entry->text)
 		return file_replace(path, entry->text, strlen(entry->text), false, err);
 	if (!entry->link)
@@ -153,6 +159,35 @@ static uint64_t hash_entries(struct pool *pool, const view_entries *entries)
 	return text_hash(whole, strlen(whole));
 }
 
+static const char *machine_line(struct pool *pool)
+{
+	struct utsname machine = { 0 };
+
+	uname(&machine);
+	return pool_printf(pool, "%s\n", machine.nodename);
+}
+
+static int record_machine(struct pool *pool, const char *view, rocstrap_error **err)
+{
+	const char *path = path_join(pool, view, MACHINE_FILE);
+	const char *line = machine_line(pool);
+
+	if (pool_check(pool, err) < 0)
+		return -1;
+	return file_replace(path, line, strlen(line), false, err);
+}
+
+bool view_is_from_elsewhere(const char *view)
+{
+	AUTO_POOL(pool);
+	const char *path = path_join(pool, view, MACHINE_FILE);
+	const char *line;
+
+	if (fs_read_checked(HOST_FS(pool), path, MACHINE_BYTES_MAX, &line, NULL) < 0)
+		return true;
+	return line && !text_equal(line, machine_line(pool));
+}
+
 int view_cached(struct pool *pool, const view_entries *entries, const char *cache, const char **out,
 		rocstrap_error **err)
 {
@@ -163,6 +198,8 @@ int view_cached(struct pool *pool, const view_entries *entries, const char *cach
 	if (fs_is_directory(HOST_FS(pool), *out))
 		return 0;
 	if (stage(pool, entries, *out, &scratch, &staged, err) < 0)
+		return -1;
+	if (record_machine(pool, staged, err) < 0)
 		return -1;
 	if (rename(staged, *out) == 0)
 		return 0;

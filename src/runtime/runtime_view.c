@@ -6,7 +6,8 @@
 
 #include <unistd.h>
 
-static bool is_ours_alone(const char *directory)
+/* A link or a loose mode may be another user's doing, so neither is followed or mended. */
+static bool is_safe_from_others(const char *directory)
 {
 	struct stat status;
 
@@ -26,24 +27,11 @@ int runtime_private_cache(const rocstrap_context *ctx, struct pool *pool, const 
 	if (pool_check(pool, err) < 0)
 		return -1;
 	mkdir(*cache, 0700);
-	if (is_ours_alone(*cache))
+	if (is_safe_from_others(*cache))
 		return 0;
 	return error_set(
 		err, PERMISSION, "Set ROCSTRAP_HOME or TMPDIR to a directory that you can write.",
 		"there is no place for a view: neither the store nor %s is yours to write", *cache);
-}
-
-static int write_view(const rocstrap_runtime *runtime, struct pool *pool,
-		      const view_entries *design, const char *cache, const char **view,
-		      rocstrap_error **err)
-{
-	view_entries entries = { 0 };
-
-	FOR_EACH(entry, *design)
-		ARRAY_ADD(pool, &entries, *entry);
-	if (stand_ins_link(pool, runtime->outside_rocm, runtime->plugin, cache, &entries, err) < 0)
-		return -1;
-	return view_cached(pool, &entries, cache, view, err);
 }
 
 static int make_view(const rocstrap_runtime *runtime, struct pool *pool, const char **view,
@@ -62,17 +50,19 @@ static int make_view(const rocstrap_runtime *runtime, struct pool *pool, const c
 		return -1;
 	if (runtime->origin == ROCM_IN_STORE)
 		view_take_in_compilers(&entries);
+	if (stand_ins_link(ctx, pool, runtime->outside_rocm, runtime->plugin, &entries, err) < 0)
+		return -1;
 	if (ctx->view_cache)
-		return write_view(runtime, pool, &entries, ctx->view_cache, view, err);
+		return view_cached(pool, &entries, ctx->view_cache, view, err);
 	if (runtime->store.home) {
 		cache = store_path(&runtime->store, pool, STORE_VIEWS, NULL);
-		if (write_view(runtime, pool, &entries, cache, view, NULL) == 0)
+		if (view_cached(pool, &entries, cache, view, NULL) == 0)
 			return 0;
 	}
 	/* The store is read-only, or there is none. */
 	if (runtime_private_cache(ctx, pool, &cache, err) < 0)
 		return -1;
-	return write_view(runtime, pool, &entries, cache, view, err);
+	return view_cached(pool, &entries, cache, view, err);
 }
 
 int runtime_view(const rocstrap_runtime *runtime, struct pool *pool, const char **view,

@@ -70,8 +70,9 @@ int cache_locate(const rocstrap_context *ctx, const struct store *store, struct 
 	return pool_check(pool, err);
 }
 
-/* A link is followed, since people move caches to larger disks. */
-static bool is_ours_alone(const char *directory)
+/* Closes this user's directory to others. False if it is absent or not theirs. A link is followed,
+ * since people move caches to larger disks. */
+static bool make_private(const char *directory)
 {
 	struct stat status;
 
@@ -109,7 +110,7 @@ bool cache_prepare(const struct cache *cache)
 
 	if (!cache->directory)
 		return false;
-	if (is_ours_alone(cache->directory))
+	if (make_private(cache->directory))
 		return true;
 	parent = path_parent(pool, cache->directory);
 	/* Under sudo, a directory of root's would shut the store's owner out for good. */
@@ -118,12 +119,12 @@ bool cache_prepare(const struct cache *cache)
 	if (directory_make(parent, NULL) < 0)
 		return false;
 	mkdir(cache->directory, S_IRWXU);
-	return is_ours_alone(cache->directory);
+	return make_private(cache->directory);
 }
 
 bool cache_is_writable(const struct cache *cache)
 {
-	return is_ours_alone(cache->directory) && access(cache->directory, W_OK) == 0;
+	return make_private(cache->directory) && access(cache->directory, W_OK) == 0;
 }
 
 static const char *entry_path(const struct cache *cache, struct pool *pool,
@@ -171,7 +172,7 @@ const void *cache_get(const struct cache *cache, struct pool *pool, const struct
 	const char *path;
 	void *data;
 
-	if (!is_ours_alone(cache->directory))
+	if (!make_private(cache->directory))
 		return NULL;
 	path = entry_path(cache, pool, key);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);

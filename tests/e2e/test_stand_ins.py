@@ -1,5 +1,6 @@
 """A ROCm without AMD's profiler and monitor still loads the plugin, and `install --plugin-only` chooses well for it."""
 
+import shutil
 import subprocess
 import sys
 
@@ -10,6 +11,8 @@ from support.drop_in import old_host
 from support.wheels import plugin, publish, wheel
 
 HIP = "libamdhip64.so.7"
+TRACER = "libroctracer64.so.4"
+OPEN_AS_ANY_HOST = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
 # As it loads, it calls one function of each kind. The first import has a version, as those of AMD's plugins have.
 PROFILED = """
 #include <stdio.h>
@@ -96,8 +99,7 @@ def test_the_hook_does_and_says_so(rocstrap, install, profiled_wheel, tmp_path):
 
 def test_under_exec_a_host_can_open_the_plugin_itself(rocstrap, install, profiled_wheel):
     path = install(profiled_wheel, method=rocstrap.json)["plugin"]
-    script = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
-    assert rocstrap("exec", "--", sys.executable, "-c", script, path).stderr == ANSWERS
+    assert rocstrap("exec", "--", sys.executable, "-c", OPEN_AS_ANY_HOST, path).stderr == ANSWERS
     report = rocstrap("exec", "--", rocstrap.program, "doctor", "--json", "--no-probe", status=None).stdout
     assert "profiling-off" in report
     assert "library-mixed" not in report
@@ -107,6 +109,50 @@ def test_a_real_profiler_is_used_where_there_is_one(rocstrap, install, tmp_path)
     write(tmp_path, libraries("lean/lib", "libroctracer64.so.4"))
     assert "profiling" not in install(for_7_2("0.9.1", "libroctracer64.so.4")).stderr
     assert "profiling-off" not in rocstrap.findings("--no-probe")
+
+
+def real_tracer(folder, *needs):
+    """One that answers 7 where a stand-in answers 100."""
+    source = 'int roctracer_in_V1(void) { return 7; } char *roctracer_error_string(void) { return "real"; }'
+    source += "void *roctracer_default_pool_expl(void) { return 0; }"
+    write(folder, {"map": "V1 { roctracer_*; };", **{f"elsewhere/{name}": library(name) for name in needs}})
+    flags = [f"-Wl,-soname,{TRACER},--version-script,map,--no-as-needed", *(f"elsewhere/{name}" for name in needs)]
+    words = ["cc", "-shared", "-fPIC", "-o", TRACER, *flags, "-xc", "-"]
+    subprocess.run(words, input=source, text=True, cwd=folder, check=True)
+    return folder
+
+
+def test_a_profiler_that_the_user_built_is_not_hidden(rocstrap, install, profiled_wheel, tmp_path):
+    path = install(profiled_wheel, method=rocstrap.json)["plugin"]
+    earlier_view = rocstrap.json("env")["set"]["LD_LIBRARY_PATH"]
+    rocstrap.env["LD_LIBRARY_PATH"] = f"{earlier_view}:{real_tracer(tmp_path / 'mine')}"
+    assert "calls: 7 100" in rocstrap("devices", "--verbose", status=1).stderr
+    assert "calls: 7 100" in rocstrap("exec", "--", sys.executable, "-c", OPEN_AS_ANY_HOST, path).stderr
+    assert "lacks libamd_smi.so.26, so" in rocstrap.findings("--no-probe")["profiling-off"]
+
+
+@pytest.mark.parametrize("why", ["it is another ROCm's", "it cannot load"])
+def test_a_profiler_that_cannot_serve_this_rocm_is_passed_over(rocstrap, install, profiled_wheel, tmp_path, why):
+    path = install(profiled_wheel, method=rocstrap.json)["plugin"]
+    if why == "it cannot load":
+        folder = real_tracer(tmp_path / "other", "libhsa-runtime64.so.9")
+    else:
+        folder = write(real_tracer(tmp_path / "other"), {"libamdhip64.so.6": library("libamdhip64.so.6")})
+    rocstrap.env["LD_LIBRARY_PATH"] = folder
+    assert ANSWERS in rocstrap("devices", "--verbose", status=1).stderr
+    assert ANSWERS in rocstrap("exec", "--", sys.executable, "-c", OPEN_AS_ANY_HOST, path).stderr
+
+
+def test_gc_frees_the_stand_ins_with_their_view_and_no_sooner(rocstrap, install, profiled_wheel, tmp_path):
+    path = install(profiled_wheel, method=rocstrap.json)["plugin"]
+    saved = rocstrap("env").stdout
+    rocstrap("gc")
+    script = f'{saved}\nexec "$@"'
+    words = ["sh", "-c", script, "sh", sys.executable, "-c", OPEN_AS_ANY_HOST, path]
+    assert subprocess.run(words, env=rocstrap.env, text=True, capture_output=True).stderr == ANSWERS
+    shutil.rmtree(tmp_path / "lean")
+    assert rocstrap.json("gc")["views"] == 1
+    assert list((rocstrap.home / "views").iterdir()) == []
 
 
 @pytest.mark.parametrize("name", ["librccl.so.1", "libMIOpen.so.1", "librocm_sysdeps_drm.so.2"])

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, write
-from support.binaries import amd_root
+from support.binaries import amd_root, libraries
 from support.command import Rocstrap
-from support.wheels import publish, release
+from support.wheels import plugin, publish, release
 
 USER = 61001
 AS_ROOT = os.geteuid() == 0
@@ -174,3 +174,12 @@ def test_an_unreadable_folder_of_an_index_is_not_said_to_lack_the_files(user, hi
         error = user.error(*install_words(user))
 
     assert "Permission denied" in error
+
+
+def test_a_profiler_that_may_not_be_read_gets_no_stand_in(user):
+    hip, tracer = "libamdhip64.so.7", "libroctracer64.so.4"
+    write(user.directory, libraries("lean/lib", f"{hip}.2.70200", tracer))
+    index = publish(user.directory / "plugins", [plugin("0.9.1", "7.2.0", needs=(hip, tracer))])
+    with mode(user.directory / "lean/lib" / tracer, 0):
+        error = user.error("install", "--plugin-only", "--rocm-path=lean", "--index-url", index)
+    assert f"{tracer} may not be read" in error
