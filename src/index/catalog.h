@@ -43,6 +43,10 @@ int catalog_sources(struct catalog *catalog, source_list *sources, rocstrap_erro
 int catalog_explore(struct catalog *catalog, const char *url, source_list *sources,
 		    rocstrap_error **err);
 
+/* The same for a Python index, whose front page lists every project and is never read. */
+int catalog_explore_python_index(struct catalog *catalog, const char *url, source_list *sources,
+				 rocstrap_error **err);
+
 /* Gives the page at `url`, which is fetched only once. Also fails as http_need_trust(). */
 int catalog_page(struct catalog *catalog, const char *url, struct page **page,
 		 rocstrap_error **err);

@@ -99,10 +99,7 @@ int python_plugins_of_python_index(struct session *session, const struct selecti
 		return 0;
 	if (!url)
 		return ask_tool(session, pjrt, abi, found, complaint, err);
-	/* A real Python index's front page lists every project, so only a directory is explored. */
-	if (!text_after(url, "file:"))
-		ARRAY_ADD(session->pool, &sources, (struct source){ .url = url });
-	else if (catalog_explore(&catalog, url, &sources, err) < 0)
+	if (catalog_explore_python_index(&catalog, url, &sources, err) < 0)
 		return -1;
 	return add_offers(&catalog, &sources, pjrt, found, err);
 }

@@ -86,18 +86,27 @@ static int read_url(struct session *session, const char *typed, const char **url
 	return http_accept_url(&session->http, typed, url, err);
 }
 
+int selection_python_index(struct session *session, const struct selection *selection,
+			   const char **url, rocstrap_error **err)
+{
+	*url = selection->python_index;
+	if (*url)
+		return 0;
+	return read_url(session, context_variable(session->ctx, "PIP_INDEX_URL"), url, err);
+}
+
 static int read_urls(struct session *session, const struct selection_options *options,
 		     struct selection *selection, rocstrap_error **err)
 {
-	const char *python_index = options->python_index;
-
-	if (!python_index && selection_uses_python_index(selection))
-		python_index = context_variable(session->ctx, "PIP_INDEX_URL");
 	if (read_url(session, options->tarballs, &selection->tarballs, err) < 0)
 		return -1;
 	if (read_url(session, options->index_url, &selection->index_url, err) < 0)
 		return -1;
-	return read_url(session, python_index, &selection->python_index, err);
+	if (options->python_index)
+		return read_url(session, options->python_index, &selection->python_index, err);
+	if (!selection_uses_python_index(selection))
+		return 0;
+	return selection_python_index(session, selection, &selection->python_index, err);
 }
 
 /* Whoever has a plain HTTP index in PIP_INDEX_URL has told pip to trust it in the same way. */

@@ -90,6 +90,11 @@ bool selection_has_sdk(const struct selection *selection);
 /* Whether its plugin comes from the Python index. */
 bool selection_uses_python_index(const struct selection *selection);
 
+/* Gives its Python index, or else the one in PIP_INDEX_URL, or NULL. Fails with USAGE for a bad
+ * address. */
+int selection_python_index(struct session *session, const struct selection *selection,
+			   const char **url, rocstrap_error **err);
+
 /* Whether it names a ROCm that exists only as apt and dnf packages. */
 bool selection_wants_packages(const struct selection *selection);
 

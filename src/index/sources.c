@@ -160,6 +160,15 @@ int catalog_explore(struct catalog *catalog, const char *url, source_list *sourc
 	return add_flat_index(catalog, url, sources, err);
 }
 
+int catalog_explore_python_index(struct catalog *catalog, const char *url, source_list *sources,
+				 rocstrap_error **err)
+{
+	if (text_after(url, "file:"))
+		return catalog_explore(catalog, url, sources, err);
+	ARRAY_ADD(catalog->session->pool, sources, (struct source){ .url = url });
+	return 0;
+}
+
 static const char *addresses_of(const struct channel_urls *urls, enum channel channel, bool classic)
 {
 	if (classic)

@@ -3,6 +3,7 @@
 
 #include "index/catalog.h"
 #include "index/python_tool.h"
+#include "install/redirect.h"
 #include "install/site_plan.h"
 
 static bool release_meets(struct pool *pool, const struct version *wanted, const char *text)
@@ -28,93 +29,6 @@ static bool plan_meets(struct pool *pool, const struct selection *selection,
 	if (!release_meets(pool, selection->rocm, plan->rocm))
 		return false;
 	return release_meets(pool, selection->jax, plan->jax);
-}
-
-static bool all_are_stored(struct session *session, const wheel_list *wheels)
-{
-	struct pool *pool = session->pool;
-	struct store store;
-
-	if (store_open(session->ctx, pool, &store, NULL) < 0)
-		return false;
-	FOR_EACH(wheel, *wheels) {
-		const char *directory = store_path(&store, pool, STORE_WHEELS, wheel->sha256);
-
-		if (!fs_exists(HOST_FS(pool), directory))
-			return false;
-		if (store_has_part(pool, directory, PART_DAMAGED))
-			return false;
-	}
-	return true;
-}
-
-static bool all_lie_below(const wheel_list *wheels, const char *url)
-{
-	FOR_EACH(wheel, *wheels)
-		if (!text_after(wheel->url, url))
-			return false;
-	return true;
-}
-
-static int redirect_wheel(struct catalog *catalog, const source_list *sources, struct wheel *wheel,
-			  rocstrap_error **err)
-{
-	const char *url = NULL;
-
-	FOR_EACH(source, *sources) {
-		const offer_list *offers;
-
-		if (catalog_offers(catalog, source, wheel->name, &offers, err) < 0)
-			return -1;
-		FOR_EACH(offer, *offers)
-			if (text_equal((*offer)->filename, wheel->filename))
-				url = (*offer)->url;
-	}
-	if (url)
-		wheel->url = url;
-	else
-		context_notify(catalog->session->ctx, ROCSTRAP_WARNING,
-			       "the index lacks the lock's %s", wheel->filename);
-	return 0;
-}
-
-/* The index in which a lock's files must be looked up, or NULL if there is no need. */
-static const char *index_for_lock(struct session *session, const struct selection *selection,
-				  const struct plan *plan)
-{
-	const char *url = selection->index_url;
-
-	if (!url && selection->kind == SELECT_CPU)
-		url = selection->python_index;
-	if (!url || all_lie_below(&plan->wheels, url))
-		return NULL;
-	if (selection->needs_archives || !all_are_stored(session, &plan->wheels))
-		return url;
-	return all_are_stored(session, &plan->python_plugins) ? NULL : url;
-}
-
-/* A mirror holds a lock's files under other URLs. Their hashes are enforced all the same. */
-static int redirect_to_index(struct session *session, const struct selection *selection,
-			     struct plan *plan, rocstrap_error **err)
-{
-	struct catalog catalog = { .session = session,
-				   .selection = selection,
-				   .only_locates = true };
-	const char *url = index_for_lock(session, selection, plan);
-	source_list sources = { 0 };
-
-	if (!url)
-		return 0;
-	if (catalog_explore(&catalog, url, &sources, err) < 0)
-		return -1;
-	FOR_EACH(wheel, plan->wheels)
-		if (redirect_wheel(&catalog, &sources, wheel, err) < 0)
-			return -1;
-	catalog.any_python = true;
-	FOR_EACH(wheel, plan->python_plugins)
-		if (redirect_wheel(&catalog, &sources, wheel, err) < 0)
-			return -1;
-	return 0;
 }
 
 static void warn_if_lock_differs(struct session *session, const struct selection *wanted,
@@ -166,7 +80,7 @@ static int follow_lock(struct session *session, const struct selection *wanted,
 	if (locked.kind == SELECT_PLUGIN &&
 	    selection_complete(session, &locked, &result->selection, err) < 0)
 		return -1;
-	return redirect_to_index(session, &result->selection, plan, err);
+	return redirect_lock(session, &result->selection, plan, err);
 }
 
 /* What an upgrade is not told anew, it keeps from the lock: it may well run on a machine without

@@ -10,6 +10,7 @@ helper_sources += files(
   'python_environment.c',
   'pythons.c',
   'realize.c',
+  'redirect.c',
   'site_change.c',
   'site_plan.c',
   'uv_project.c',

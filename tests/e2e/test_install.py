@@ -149,6 +149,27 @@ def test_the_users_own_tool_finds_the_python_index(rocstrap, server, tmp_path, t
     assert "--python-index" in rocstrap.error("install", "--backend", "cpu", PATH="/nonexistent")
 
 
+@pytest.mark.parametrize("named_by", ["flag", "variable", "folder"])
+@pytest.mark.parametrize("choice", ["--backend=cpu", "--plugin-only --channel=pypi --rocm=10"])
+def test_a_lock_that_pip_filled_needs_no_pip_once_the_index_is_named(rocstrap, server, root, choice, named_by):
+    files = {"xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so": (BUILD / "tests/fake_plugin.so").read_bytes()}
+    cpu = wheel("xla-cpu-pjrt", "0.0.1", files, "py3-none-manylinux_2_17_x86_64")
+    publish(server.root, [cpu, plugin("0.12.0", "10.1.0", suffix=False)])
+    first = rocstrap.json("install", *choice.split(), "--lock=lock", "--python-index", server.url)
+    lock = json.loads((rocstrap.directory / "lock").read_text())
+    (pinned,) = lock["wheels"]
+    pinned["url"] = f"pip:{pinned['name']}=={pinned['version']}"
+    write(rocstrap.directory, {"lock": json.dumps(lock)})
+    rocstrap.env |= {"PATH": "/nonexistent", "ROCSTRAP_HOME": rocstrap.directory / "other"}
+    again = "install", "--lock=lock", "--sysroot", root
+    assert "PIP_INDEX_URL" in rocstrap.error(*again)
+    flags = ["--python-index", server.url] if named_by == "flag" else []
+    variable = {"variable": server.url, "folder": server.root}.get(named_by)
+    server.requests.clear()
+    assert rocstrap.json(*again, *flags, PIP_INDEX_URL=variable)["id"] == first["id"]
+    assert "/" not in [name for name, _, _ in server.requests]
+
+
 def test_a_python_without_pip_counts_as_no_pip(rocstrap, tmp_path):
     """Debian's python3 comes that way. Without `site`, this one cannot find its pip either."""
     write(tmp_path, {"bin/python3": f'#!/bin/sh\nexec {sys.executable} -S "$@"\n'})
