@@ -138,3 +138,22 @@ const char *companion_bundled_library(const rocstrap_context *ctx, struct pool *
 		return NULL;
 	return path;
 }
+
+const char *companion_python(const rocstrap_context *ctx, struct pool *pool)
+{
+	const char *helper;
+	const char *package;
+	const char *python;
+
+	if (companion_helper(ctx, pool, &helper, NULL) < 0)
+		return NULL;
+	package = strstr(helper, "/site-packages/rocstrap/_native/");
+	if (!package)
+		return NULL;
+
+	const char *lib = path_parent(pool, pool_strndup(pool, helper, package - helper));
+	/* Its link stays unresolved, since Python finds its environment by the path that started
+	 * it. */
+	python = path_join(pool, path_parent(pool, lib), "bin/python3");
+	return fs_is_file(HOST_FS(pool), python) ? python : NULL;
+}

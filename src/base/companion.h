@@ -19,6 +19,8 @@ int companion_keeper(const rocstrap_context *ctx, struct pool *pool, const char 
 /* A library that the relocatable build carries, or NULL. */
 const char *companion_bundled_library(const rocstrap_context *ctx, struct pool *pool,
 				      const char *name);
+/* The Python of the environment that our wheel was installed in, or NULL. */
+const char *companion_python(const rocstrap_context *ctx, struct pool *pool);
 /* The librocstrap-inert.so that belongs to that helper. */
 int companion_inert_library(const rocstrap_context *ctx, struct pool *pool, const char **path,
 			    rocstrap_error **err);

@@ -1,5 +1,6 @@
 #include "index/python_tool.h"
 
+#include "base/companion.h"
 #include "base/file.h"
 #include "net/trust.h"
 #include "net/url.h"
@@ -30,7 +31,6 @@ static const struct tool tools[] = {
 	{ "pip", PIP_DOWNLOAD, TOOL_PIP },
 	{ "pip3", PIP_DOWNLOAD, TOOL_PIP },
 	{ "uv", UV_COMPILE, TOOL_UV },
-	{ "python3", "-m pip " PIP_DOWNLOAD, TOOL_PIP },
 };
 
 struct question {
@@ -72,6 +72,19 @@ static int run_tool(const struct question *question, string_list *lines, const c
 	return result;
 }
 
+/* One requirement may be tried for several Pythons in a row. */
+static void announce_pip(const struct question *question)
+{
+	const struct tool_request *request = question->request;
+	struct pool *pool = question->pool;
+	const char *wanted = request->requirement;
+
+	if (request->abi)
+		wanted = pool_printf(pool, "%s for Python %s", wanted,
+				     python_version_of_abi(pool, request->abi));
+	context_notify(question->ctx, ROCSTRAP_NOTE, "fetching %s with pip", wanted);
+}
+
 static int ask_pip(struct question *question, struct wheel *wheel, const char **complaint,
 		   rocstrap_error **err)
 {
@@ -90,8 +103,7 @@ static int ask_pip(struct question *question, struct wheel *wheel, const char **
 	}
 	if (question->request->uncached)
 		list_add(pool, &question->argv, "--no-cache-dir");
-	context_notify(question->ctx, ROCSTRAP_NOTE, "fetching %s with pip",
-		       question->request->requirement);
+	announce_pip(question);
 	if (run_tool(question, NULL, complaint, err) < 0)
 		return -1;
 	if (*complaint)
@@ -242,39 +254,77 @@ int python_tool_check_index(struct session *session, rocstrap_error **err)
 	return 0;
 }
 
+/* Distributions ship python3 without pip. */
+static bool has_pip(const struct question *question, const char *python)
+{
+	struct pool *pool = question->pool;
+	string_list argv = { 0 };
+	const char *complaint;
+
+	list_add(pool, &argv, python);
+	list_add(pool, &argv, "-c");
+	list_add(pool, &argv, "import pip");
+	if (child_run(question->ctx, pool, &argv, NULL, &complaint, NULL) < 0)
+		return false;
+	return !complaint;
+}
+
+static void start_command(struct question *question, const char *program, const char *words)
+{
+	list_add(question->pool, &question->argv, program);
+	list_extend(question->pool, &question->argv, text_split(question->pool, words, " "));
+}
+
+/* Starts the question's command line. Our own Python comes last: it serves in an environment that
+ * is not activated, and under pipx. */
+static int choose_tool(struct question *question, enum tool_kind *kind, rocstrap_error **err)
+{
+	const rocstrap_context *ctx = question->ctx;
+	struct pool *pool = question->pool;
+	const char *pythons[] = { child_find_program(ctx, pool, "python3"),
+				  companion_python(ctx, pool) };
+
+	for (size_t i = 0; i < COUNT_OF(tools); i++) {
+		const char *program = child_find_program(ctx, pool, tools[i].program);
+
+		if (!program)
+			continue;
+		start_command(question, program, tools[i].words);
+		*kind = tools[i].kind;
+		return 0;
+	}
+	for (size_t i = 0; i < COUNT_OF(pythons); i++) {
+		if (!pythons[i] || !has_pip(question, pythons[i]))
+			continue;
+		start_command(question, pythons[i], "-m pip " PIP_DOWNLOAD);
+		*kind = TOOL_PIP;
+		return 0;
+	}
+	return error_set(err, NOT_FOUND,
+			 "Name the index with --python-index or PIP_INDEX_URL, as an address that "
+			 "ends in /simple or as a folder with that wheel, or install pip or uv.",
+			 "%s is only on the Python index, and there is neither pip nor uv to say "
+			 "where that is",
+			 question->request->requirement);
+}
+
 int python_tool_find(struct session *session, const struct tool_request *request,
 		     struct wheel *wheel, const char **complaint, rocstrap_error **err)
 {
 	struct pool *pool = session->pool;
 	struct question question = { .ctx = session->ctx, .pool = pool, .request = request };
+	enum tool_kind kind = TOOL_PIP;
 
 	*wheel = (struct wheel){ 0 };
 	if (http_need_network(&session->http, request->requirement, err) < 0)
 		return -1;
 	if (session_scratch(session, &question.scratch, err) < 0)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(tools); i++) {
-		const char *program = child_find_program(session->ctx, pool, tools[i].program);
-
-		if (!program)
-			continue;
-		list_add(pool, &question.argv, program);
-		list_extend(pool, &question.argv, text_split(pool, tools[i].words, " "));
-		if (tools[i].kind == TOOL_UV)
-			return ask_uv(&question, wheel, complaint, err);
-		if (ask_pip(&question, wheel, complaint, err) < 0)
-			return -1;
-		/* Distributions ship python3 without pip. It is the last of the tools. */
-		if (*complaint && strstr(*complaint, "No module named pip"))
-			break;
-		return 0;
-	}
-	return error_set(
-		err, NOT_FOUND,
-		"Name the index with --python-index or PIP_INDEX_URL, or install pip or uv.",
-		"%s is only on the Python index, and there is neither pip nor uv to say "
-		"where that is",
-		request->requirement);
+	if (choose_tool(&question, &kind, err) < 0)
+		return -1;
+	if (kind == TOOL_UV)
+		return ask_uv(&question, wheel, complaint, err);
+	return ask_pip(&question, wheel, complaint, err);
 }
 
 void python_tool_discard(struct wheel *wheel)

@@ -6,6 +6,7 @@ import os
 import pty
 import random
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -173,7 +174,23 @@ def test_a_lock_that_pip_filled_needs_no_pip_once_the_index_is_named(rocstrap, s
 def test_a_python_without_pip_counts_as_no_pip(rocstrap, tmp_path):
     """Debian's python3 comes that way. Without `site`, this one cannot find its pip either."""
     write(tmp_path, {"bin/python3": f'#!/bin/sh\nexec {sys.executable} -S "$@"\n'})
-    assert "install pip or uv" in rocstrap.error("install", "--backend", "cpu", PATH=tmp_path / "bin")
+    said = rocstrap("install", "--backend", "cpu", PATH=tmp_path / "bin", status=1).stderr
+    assert "install pip or uv" in said
+    assert "fetching" not in said
+
+
+def test_the_wheel_turns_to_the_pip_of_its_own_environment(rocstrap, server, tmp_path):
+    """That environment is not activated, so nothing of it is on PATH."""
+    files = {"xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so": (BUILD / "tests/fake_plugin.so").read_bytes()}
+    publish(server.root, [wheel("xla-cpu-pjrt", "0.0.1", files, "py3-none-manylinux_2_17_x86_64")])
+    write(tmp_path, {".config/pip/pip.conf": f"[global]\nindex-url={server.url}\n"})
+    write(tmp_path, {"my env/bin/python3": f'#!/bin/sh\nexec {sys.executable} "$@"\n'})
+    native = tmp_path / "my env/lib/python3.11/site-packages/rocstrap/_native"
+    native.mkdir(parents=True)
+    shutil.copy(BUILD / "rocstrap", native)
+    shutil.copy(BUILD / "rocstrap-helper", native)
+    rocstrap.program = native / "rocstrap"
+    assert "CPU backend" in rocstrap("install", "--backend", "cpu", PATH="/nonexistent").stdout
 
 
 def test_classic_plugins(rocstrap, server, root):
