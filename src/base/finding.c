@@ -130,6 +130,7 @@ static const struct finding_kind kinds[FINDING_COUNT] = {
 	[FINDING_PATH_STALE] = { "path-stale", AREA_SETUP },
 	[FINDING_VARIABLE_STRAY] = { "variable-stray", AREA_SETUP },
 	[FINDING_CACHE_UNWRITABLE] = { "cache-unwritable", AREA_SETUP },
+	[FINDING_MIOPEN_ASSEMBLY_MISSING] = { "miopen-assembly-missing", AREA_SETUP },
 	[FINDING_ROCM_PATH_SHAPE] = { "rocm-path-shape", AREA_SETUP, .remedy = APPLY_VARIABLES },
 	[FINDING_LLVM_SHARED] = { "llvm-shared", AREA_SETUP,
 				  .remedy = "`rocstrap install` brings a ROCm whose LLVM is "

@@ -86,6 +86,7 @@ static void check_gpu_backend(struct exam *exam)
 	if (exam->runtime) {
 		check_device_code(exam);
 		check_maths_caches(exam);
+		check_miopen_assembly(exam);
 		check_rocm_and_plugin(exam);
 		check_libraries(exam);
 		check_toolchain(exam);

@@ -70,6 +70,7 @@ void check_device_code(struct exam *exam);
 bool check_code_within(struct exam *exam, const struct fs *fs, const char *path,
 		       const char *effect);
 void check_maths_caches(struct exam *exam);
+void check_miopen_assembly(struct exam *exam);
 void check_rocm_and_plugin(struct exam *exam);
 void check_libraries(struct exam *exam);
 void check_toolchain(struct exam *exam);

@@ -13,6 +13,7 @@ library_sources += files(
   'masks.c',
   'maths_caches.c',
   'maths_data.c',
+  'miopen_assembly.c',
   'overrides.c',
   'policy.c',
   'probe.c',

@@ -458,6 +458,15 @@ const struct known_message known_messages[] = {
 		.remedy = "Set TMPDIR to a directory that you can write.",
 	},
 	{
+		.finding = FINDING_MIOPEN_ASSEMBLY_MISSING,
+		.code = ROCSTRAP_ERROR_NOT_FOUND,
+		.texts = TEXTS("MIOpen Error*Failed to load kernel source"),
+		.meaning = "this MIOpen was built without a kernel that it chose, as Debian's is "
+			   "without those in assembly",
+		.remedy = "Do without those: `export MIOPEN_DEBUG_GCN_ASM_KERNELS=0`. Or run "
+			  "`rocstrap install`, whose MIOpen has them.",
+	},
+	{
 		.finding = FINDING_MATHS_FAILED,
 		.code = ROCSTRAP_ERROR_PLUGIN,
 		.texts = TEXTS("MIOpen Error*Code object build failed"),

@@ -73,3 +73,21 @@ def test_doctor_reads_the_targets_within_debians_libraries(home, tmp_path):
     said = rocstrap.findings("--no-probe", OMPI_COMM_WORLD_SIZE="2", OMPI_COMM_WORLD_RANK="0")["device-code-missing"]
     assert "no code for gfx1151 within /usr/lib/x86_64-linux-gnu/librccl.so.1, only for gfx90a," in said
     assert "librocblas" not in said
+
+
+def test_a_convolution_fails_as_the_doctor_says_until_its_remedy_is_followed(home, tmp_path):
+    def convolve(x):
+        return jax.lax.conv(x, jnp.sin(jnp.arange(144.0)).reshape(4, 4, 3, 3), (1, 1), "SAME")
+
+    x = np.random.default_rng(0).normal(size=(2, 4, 8, 8)).astype(np.float32)
+    np.save(tmp_path / "x.npy", x)
+    (tmp_path / "program.mlir").write_text(jax.jit(convolve).trace(x).lower(lowering_platforms=("rocm",)).as_text())
+    run = "run", "program.mlir", "--input", "x.npy", "--output-dir=results"
+    rocstrap = on_debian(tmp_path, "gfx1100", home)
+    as_by_default = {"MIOPEN_DEBUG_GCN_ASM_KERNELS": None}
+    remedy = "export MIOPEN_DEBUG_GCN_ASM_KERNELS=0"
+    assert remedy in rocstrap.findings("--no-probe", **as_by_default)["miopen-assembly-missing"]
+    assert remedy in rocstrap.error(*run, **as_by_default)
+    assert "miopen-assembly-missing" not in rocstrap.findings("--no-probe")
+    rocstrap(*run)
+    np.testing.assert_allclose(np.load(tmp_path / "results/0.npy"), convolve(x), rtol=0, atol=1e-4)

@@ -60,9 +60,8 @@ CARD = {
 VARIABLES = {
     # The mock has no copy engine.
     "HSA_ENABLE_SDMA": "0",
-    # Debian leaves out the kernels that these algorithms of MIOpen's need.
-    "MIOPEN_DEBUG_CONV_WINOGRAD": "0",
-    "MIOPEN_DEBUG_CONV_IMPLICIT_GEMM": "0",
+    # Debian leaves out the assembly kernels of MIOpen. This is the doctor's remedy.
+    "MIOPEN_DEBUG_GCN_ASM_KERNELS": "0",
     # RCCL listens on sockets, and its monitoring service on a fixed port.
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_RAS_ENABLE": "0",
