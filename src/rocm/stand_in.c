@@ -98,40 +98,34 @@ static void leave_out_views(struct closure *closure)
 }
 
 /* The real library that the loader finds outside every ROCm, such as one that the user built. NULL
- * if there is none. */
-static const char *find_standalone(const struct closure *closure,
+ * if there is none. `bare` models that loader; it starts zeroed, and serves later calls too. */
+static const char *find_standalone(const struct closure *closure, struct closure *bare,
 				   const struct closure_problem *absent)
 {
 	const char *hip = rocstrap_rocm_component_path(closure->rocm, "hip");
 	struct fs where = { .pool = closure->fs.pool, .sysroot = absent->needer->sysroot };
-	struct closure bare;
 
-	closure_start(&bare, closure->ctx, closure->fs.pool, NULL);
-	bare.fs = closure->fs;
-	leave_out_views(&bare);
-	if (!hip || closure_add(&bare, &where, absent->needer->path, NULL) < 0)
+	if (!bare->ctx) {
+		closure_start(bare, closure->ctx, closure->fs.pool, NULL);
+		bare->fs = closure->fs;
+		leave_out_views(bare);
+	}
+	if (!hip || closure_add(bare, &where, absent->needer->path, NULL) < 0)
 		return NULL;
-	FOR_EACH(object, bare.objects) {
+	FOR_EACH(object, bare->objects) {
 		const char *path = (*object)->path;
 
 		if (!list_has(&(*object)->aliases, absent->name))
 			continue;
-		if (!other_rocm_around(&bare.fs, path, fs_host_path(&bare.fs, hip)))
+		if (!other_rocm_around(&bare->fs, path, fs_host_path(&bare->fs, hip)))
 			return path;
 	}
 	return NULL;
 }
 
-/* Adds the real library to the closure, if there is one that loads with this ROCm. */
-static bool add_standalone(struct closure *closure, const struct closure_problem *absent)
-{
-	const char *path = find_standalone(closure, absent);
-
-	return path && preload_add_if_loadable(closure, path);
-}
-
 void stand_ins_choose(struct closure *closure)
 {
+	struct closure bare = { 0 };
 	size_t kept = 0;
 
 	if (!may_lack_observers(closure->rocm))
@@ -139,10 +133,14 @@ void stand_ins_choose(struct closure *closure)
 	/* By index, since the list may move while a library is tried. */
 	for (size_t i = 0; i < closure->problems.count; i++) {
 		struct closure_problem problem = closure->problems.items[i];
+		const char *real;
 
-		if (!is_absent_observer(&problem))
+		if (!is_absent_observer(&problem)) {
 			closure->problems.items[kept++] = problem;
-		else if (!add_standalone(closure, &problem))
+			continue;
+		}
+		real = find_standalone(closure, &bare, &problem);
+		if (!real || !preload_add_if_loadable(closure, real))
 			ARRAY_ADD(closure->fs.pool, &closure->stand_ins, problem);
 	}
 	closure->problems.count = kept;
