@@ -132,8 +132,11 @@ int companion_jax_library(const rocstrap_context *ctx, struct pool *pool, const 
 const char *companion_bundled_library(const rocstrap_context *ctx, struct pool *pool,
 				      const char *name)
 {
-	const char *path;
+	/* A copy of the start-up hook has no helper near it, and carries its own. */
+	const char *path = *own_file ? find_in(pool, path_parent(pool, own_file), ".", name) : NULL;
 
+	if (path)
+		return path;
 	if (find_near_helper(ctx, pool, name, "../../lib/rocstrap", &path, NULL) < 0)
 		return NULL;
 	return path;

@@ -32,12 +32,14 @@ static bool is_switched_off(const struct exam *exam)
 {
 	const char *value = context_variable(exam->ctx, SWITCH);
 
-	return value && text_matches(text_lower(exam->pool, value), "0|off|no|false|disable|disabled");
+	return value &&
+	       text_matches(text_lower(exam->pool, value), "0|off|no|false|disable|disabled");
 }
 
 void check_miopen_assembly(struct exam *exam)
 {
-	const char *library = exam->rocm ? rocstrap_rocm_component_path(exam->rocm, "miopen") : NULL;
+	const char *library =
+		exam->rocm ? rocstrap_rocm_component_path(exam->rocm, "miopen") : NULL;
 
 	if (!library || is_switched_off(exam))
 		return;

@@ -12,6 +12,8 @@
 #include <stdio.h>
 
 #define CHOICE_FILE "choice"
+/* ROCm 7 needs it and slim systems lack it. The hook has it if this installation carries it. */
+#define ATOMIC_FILE "libatomic.so.1"
 /* A folder that has lost its __init__.py still imports, so the line asks for a name from it. */
 #define PTH_LINE "import " JAX_HOOK_PACKAGE "; " JAX_HOOK_PACKAGE ".Watcher\n"
 
@@ -39,10 +41,10 @@ static int write_text(struct pool *pool, const char *directory, const char *name
 	return file_replace(path, text, strlen(text), true, err);
 }
 
-static int write_package(struct pool *pool, const char *library, const char *package,
-			 rocstrap_error **err)
+static int copy_library(struct pool *pool, const char *library, const char *package,
+			const char *name, rocstrap_error **err)
 {
-	const char *copy = path_join(pool, package, JAX_HOOK_LIBRARY);
+	const char *copy = path_join(pool, package, name);
 	char *bytes;
 	size_t size;
 
@@ -50,30 +52,53 @@ static int write_package(struct pool *pool, const char *library, const char *pac
 		return -1;
 	if (pool_check(pool, err) < 0)
 		return -1;
+	return file_replace(copy, bytes, size, true, err);
+}
+
+static int write_package(const rocstrap_context *ctx, struct pool *pool, const char *library,
+			 const char *package, rocstrap_error **err)
+{
+	const char *atomic = companion_bundled_library(ctx, pool, ATOMIC_FILE);
+
+	if (pool_check(pool, err) < 0)
+		return -1;
 	if (directory_make(package, err) < 0)
 		return -1;
-	if (file_replace(copy, bytes, size, true, err) < 0)
+	if (copy_library(pool, library, package, JAX_HOOK_LIBRARY, err) < 0)
+		return -1;
+	if (atomic && copy_library(pool, atomic, package, ATOMIC_FILE, err) < 0)
 		return -1;
 	if (write_text(pool, package, "jax.py", resource_hook_jax_py, err) < 0)
 		return -1;
 	return write_text(pool, package, "__init__.py", resource_hook_init_py, err);
 }
 
+static int move_file(struct pool *pool, const char *staged, const char *package, const char *name,
+		     rocstrap_error **err)
+{
+	const char *from = path_join(pool, staged, name);
+	const char *to = path_join(pool, package, name);
+
+	if (pool_check(pool, err) < 0)
+		return -1;
+	if (rename(from, to) < 0)
+		return error_from_errno(err, errno, "cannot put %s in place", to);
+	return 0;
+}
+
 /* File by file, since overlayfs cannot rename a directory of an image, and NFS cannot swap two. */
 static int move_package(struct pool *pool, const char *staged, const char *package,
 			rocstrap_error **err)
 {
+	bool has_atomic = fs_exists(HOST_FS(pool), path_join(pool, staged, ATOMIC_FILE));
+
 	if (directory_make(package, err) < 0)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(package_files); i++) {
-		const char *from = path_join(pool, staged, package_files[i]);
-		const char *to = path_join(pool, package, package_files[i]);
-
-		if (pool_check(pool, err) < 0)
+	if (has_atomic && move_file(pool, staged, package, ATOMIC_FILE, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(package_files); i++)
+		if (move_file(pool, staged, package, package_files[i], err) < 0)
 			return -1;
-		if (rename(from, to) < 0)
-			return error_from_errno(err, errno, "cannot put %s in place", to);
-	}
 	return file_sync(package, err);
 }
 
@@ -93,7 +118,7 @@ int jax_hook_install(const rocstrap_context *ctx, struct pool *pool, const char 
 	if (scratch_make(pool, site, &scratch, err) < 0)
 		return -1;
 	staged = path_join(pool, scratch, JAX_HOOK_PACKAGE);
-	if (write_package(pool, library, staged, err) < 0)
+	if (write_package(ctx, pool, library, staged, err) < 0)
 		return -1;
 	if (write_text(pool, staged, CHOICE_FILE, jax_choice_text(pool, &recorded), err) < 0)
 		return -1;
@@ -182,12 +207,12 @@ int jax_hook_name(const rocstrap_context *ctx, struct pool *pool, const char **n
 	return name_build(ctx, pool, &library, name, err);
 }
 
-static int fill_for_path(struct pool *pool, const char *library, const char *directory,
-			 rocstrap_error **err)
+static int fill_for_path(const rocstrap_context *ctx, struct pool *pool, const char *library,
+			 const char *directory, rocstrap_error **err)
 {
 	const char *package = path_join(pool, directory, JAX_HOOK_PATH_PACKAGE);
 
-	if (write_package(pool, library, package, err) < 0)
+	if (write_package(ctx, pool, library, package, err) < 0)
 		return -1;
 	/* With a file of that name in its way, Python writes no bytecode into the store. */
 	if (write_text(pool, package, "__pycache__", "", err) < 0)
@@ -199,8 +224,8 @@ static int fill_for_path(struct pool *pool, const char *library, const char *dir
 	return write_text(pool, directory, "sitecustomize.py", resource_hook_sitecustomize_py, err);
 }
 
-static int make_for_path(struct pool *pool, const char *library, const char *directory,
-			 rocstrap_error **err)
+static int make_for_path(const rocstrap_context *ctx, struct pool *pool, const char *library,
+			 const char *directory, rocstrap_error **err)
 {
 	const char *parent = path_parent(pool, directory);
 	AUTO_SCRATCH const char *scratch = NULL;
@@ -213,7 +238,7 @@ static int make_for_path(struct pool *pool, const char *library, const char *dir
 	if (scratch_make(pool, parent, &scratch, err) < 0)
 		return -1;
 	staged = path_join(pool, scratch, "hook");
-	if (fill_for_path(pool, library, staged, err) < 0)
+	if (fill_for_path(ctx, pool, library, staged, err) < 0)
 		return -1;
 	if (rename(staged, directory) == 0)
 		return 0;
@@ -237,5 +262,5 @@ int jax_hook_publish(const rocstrap_context *ctx, struct pool *pool, const struc
 			return 0;
 	}
 	*directory = store_path(store, pool, STORE_HOOKS, name);
-	return make_for_path(pool, library, *directory, err);
+	return make_for_path(ctx, pool, library, *directory, err);
 }
