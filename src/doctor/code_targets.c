@@ -54,3 +54,52 @@ bool targets_cover(struct pool *pool, const string_list *offered, const char *ta
 			return true;
 	return false;
 }
+
+/* An offered target that XLA accepts and whose code `name` can mostly run, or NULL. */
+static const char *find_stand_in(const struct exam *exam, const string_list *offered,
+				 const char *name)
+{
+	const struct target *target = target_find(name);
+
+	/* The targets of gfx9 all differ. */
+	if (target_major(name) <= 9)
+		return NULL;
+	FOR_EACH(other, *offered) {
+		bool same_series = strncmp(*other, name, strlen("gfx110")) == 0;
+
+		if (!target_find(*other) || target_refused(*other, exam->jax))
+			continue;
+		if (same_series || (target && text_equal(target->stand_in, *other)))
+			return *other;
+	}
+	return NULL;
+}
+
+const char *remedy_for_code(const struct exam *exam, const string_list *offered, const char *target)
+{
+	const char *stand_in = find_stand_in(exam, offered, target);
+	bool refused = target_refused(target, exam->jax);
+
+	if (refused && exam_has_good_card(exam))
+		return "Mend gpu-refused first: this machine has a better GPU.";
+	if (stand_in)
+		return pool_printf(
+			exam->pool,
+			"%s`export HSA_OVERRIDE_GFX_VERSION=%s` makes it use the code for %s. AMD "
+			"does not support that, at the risk of crashes or wrong results.",
+			refused ? "" : "`rocstrap install` brings the right code. Failing that, ",
+			target_override_value(exam->pool, stand_in), stand_in);
+	if (refused)
+		return "Mend gpu-refused first: device code alone would not help.";
+	return pool_printf(exam->pool, "rocstrap install --gfx %s", target);
+}
+
+const char *remedy_for_rocms_code(const struct exam *exam, const string_list *offered,
+				  const char *target)
+{
+	const char *of_sdk = sdk_remedy_for_target(exam, target);
+
+	if (of_sdk && !target_refused(target, exam->jax))
+		return of_sdk;
+	return remedy_for_code(exam, offered, target);
+}

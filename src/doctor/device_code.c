@@ -56,46 +56,6 @@ static string_list offered_targets(struct pool *pool, const struct code_files *f
 	return targets;
 }
 
-/* An offered target that XLA accepts and whose code `name` can mostly run, or NULL. */
-static const char *find_stand_in(const struct exam *exam, const string_list *offered,
-				 const char *name)
-{
-	const struct target *target = target_find(name);
-
-	/* The targets of gfx9 all differ. */
-	if (target_major(name) <= 9)
-		return NULL;
-	FOR_EACH(other, *offered) {
-		bool same_series = strncmp(*other, name, strlen("gfx110")) == 0;
-
-		if (!target_find(*other) || target_refused(*other, exam->jax))
-			continue;
-		if (same_series || (target && text_equal(target->stand_in, *other)))
-			return *other;
-	}
-	return NULL;
-}
-
-static const char *remedy_for_code(const struct exam *exam, const string_list *offered,
-				   const char *target)
-{
-	const char *stand_in = find_stand_in(exam, offered, target);
-	bool refused = target_refused(target, exam->jax);
-
-	if (refused && exam_has_good_card(exam))
-		return "Mend gpu-refused first: this machine has a better GPU.";
-	if (stand_in)
-		return pool_printf(
-			exam->pool,
-			"%s`export HSA_OVERRIDE_GFX_VERSION=%s` makes it use the code for %s. AMD "
-			"does not support that, at the risk of crashes or wrong results.",
-			refused ? "" : "`rocstrap install` brings the right code. Failing that, ",
-			target_override_value(exam->pool, stand_in), stand_in);
-	if (refused)
-		return "Mend gpu-refused first: device code alone would not help.";
-	return pool_printf(exam->pool, "rocstrap install --gfx %s", target);
-}
-
 /* Files that name no target at all are not judged. */
 static void judge_files(struct exam *exam, const struct code_files *files, const char *target)
 {
@@ -105,7 +65,7 @@ static void judge_files(struct exam *exam, const struct code_files *files, const
 	if (!files->paths.count || !offered.count || targets_cover(pool, &offered, target))
 		return;
 	exam_report(exam, FINDING_DEVICE_CODE_MISSING, files->severity,
-		    remedy_for_code(exam, &offered, target),
+		    remedy_for_rocms_code(exam, &offered, target),
 		    "there is no %s for %s in %s, only for %s%s", files->kind, target,
 		    path_parent(pool, files->paths.items[0]), list_join(pool, &offered, ", "),
 		    files->effect ? pool_printf(pool, ", so %s", files->effect) : "");
@@ -156,7 +116,7 @@ static void judge_absent_data(struct exam *exam, const struct tensile_library *l
 
 	if (path)
 		exam_report(exam, FINDING_DEVICE_CODE_MISSING, library->severity,
-			    remedy_for_code(exam, &nothing, target),
+			    remedy_for_rocms_code(exam, &nothing, target),
 			    "there is no %s data for %s or any other target beside %s, so %s",
 			    library->title, target, path, library->effect);
 }
@@ -184,7 +144,7 @@ static void judge_absent_group(struct exam *exam, const struct kpack_group *grou
 
 	if (library)
 		exam_report(exam, FINDING_DEVICE_CODE_MISSING, ROCSTRAP_WARNING,
-			    remedy_for_code(exam, &nothing, target),
+			    remedy_for_rocms_code(exam, &nothing, target),
 			    "there is no %s kpack for %s or any other target, so the kernels of %s "
 			    "fail with hipErrorInvalidImage",
 			    group->name, target, library);
@@ -228,7 +188,7 @@ static void judge_target(struct exam *exam, const struct device_code *code, cons
 	check_miopen_tuning(exam, target);
 	if (installed_for_others || (code->expects_kpack && !has_kernels))
 		exam_report(exam, FINDING_DEVICE_CODE_MISSING, ROCSTRAP_ERROR,
-			    remedy_for_code(exam, installed_for, target),
+			    remedy_for_rocms_code(exam, installed_for, target),
 			    "the ROCm at %s has no device package (kpack) for %s, so library "
 			    "kernels fail with hipErrorInvalidImage",
 			    exam->rocm->prefix, target);
@@ -301,10 +261,15 @@ bool check_code_within(struct exam *exam, const struct fs *fs, const char *path,
 	bool lacks_any = false;
 
 	FOR_EACH(target, targets) {
+		const char *remedy;
+
 		if (!offered.count || targets_cover(pool, &offered, *target))
 			continue;
-		exam_report(exam, FINDING_DEVICE_CODE_MISSING, ROCSTRAP_WARNING,
-			    remedy_for_code(exam, &offered, *target),
+		if (rocm_owns_library(path_name(path)))
+			remedy = remedy_for_rocms_code(exam, &offered, *target);
+		else
+			remedy = remedy_for_code(exam, &offered, *target);
+		exam_report(exam, FINDING_DEVICE_CODE_MISSING, ROCSTRAP_WARNING, remedy,
 			    "there is no code for %s within %s, only for %s, so %s", *target, path,
 			    list_join(pool, &offered, ", "), effect);
 		lacks_any = true;

@@ -41,6 +41,11 @@ bool exam_may_use_rccl(const struct exam *exam);
  * leave every other GPU as it is. */
 const char *exam_override_for(const struct exam *exam, const struct target *target);
 
+/* `rocstrap install` leaves an SDK that pip has installed as it is. If exam->rocm is one, these say
+ * which of its wheels to install for that target, or for that library. Otherwise they give NULL. */
+const char *sdk_remedy_for_target(const struct exam *exam, const char *target);
+const char *sdk_remedy_for_library(const struct exam *exam, const char *name);
+
 /* Reports the known messages among the lines that a probe wrote. Says whether there were any. */
 bool exam_report_known_lines(struct exam *exam, const char *text);
 /* The remedy for a probe that did not end within that many seconds. */

@@ -62,7 +62,9 @@ static struct library_verdict judge_missing(const struct exam *exam,
 			 "picks one that matches this ROCm; `rocstrap install` brings a matching "
 			 "pair.";
 	} else if (rocm_owns_library(problem->name)) {
-		remedy = MATCHING_PAIR_REMEDY;
+		const char *of_sdk = sdk_remedy_for_library(exam, problem->name);
+
+		remedy = of_sdk ? of_sdk : MATCHING_PAIR_REMEDY;
 	} else {
 		remedy = pool_printf(exam->pool,
 				     "Install the package that holds it: `apt-file search %s` or "

@@ -1,5 +1,6 @@
 #include "doctor/maths_data.h"
 
+#include "doctor/code_targets.h"
 #include "rocm/closure.h"
 
 /* The index that a library opens first. Releases before lazy loading have one for all targets. */
@@ -132,6 +133,7 @@ void check_miopen_tuning(struct exam *exam, const char *target)
 	/* The number of compute units follows the target, as in gfx90a68.db.txt. */
 	const char *of_target = pool_printf(pool, "%s*", target);
 	const char *named = context_variable(exam->ctx, MIOPEN_DATA_VARIABLE);
+	string_list nothing = { 0 };
 	const char *place;
 
 	if (!text_matches(target, TUNED_TARGETS) || (!directories.count && !library))
@@ -150,7 +152,7 @@ void check_miopen_tuning(struct exam *exam, const char *target)
 		place = pool_printf(pool, "or any other target beside %s", library);
 	exam_report(
 		exam, FINDING_DEVICE_CODE_MISSING, ROCSTRAP_NOTE,
-		pool_printf(pool, "rocstrap install --gfx %s", target),
+		remedy_for_rocms_code(exam, &nothing, target),
 		"there is no MIOpen database for %s %s, so each new convolution is slow to start",
 		target, place);
 }

@@ -2,6 +2,9 @@
 #include "doctor/python.h"
 
 #define SDK_WHEELS "rocm_sdk_core-*.dist-info|rocm_sdk_libraries*.dist-info|rocm_sdk_dev*.dist-info"
+#define FAMILY_FOLDERS "_rocm_sdk_libraries_gfx*"
+/* What rocm-sdk-libraries holds. */
+#define MATHS_LIBRARIES "lib*blas*|lib*fft*|lib*rand*|lib*solver*|lib*sparse*|libMIOpen*|librccl*"
 
 struct sdk_wheel {
 	const char *name, *version;
@@ -49,6 +52,57 @@ void check_sdk_wheels(struct exam *exam, const struct fs *fs, const char *site)
 	exam_report(exam, FINDING_SDK_MIXED, ROCSTRAP_WARNING, remedy,
 		    "the SDK's wheels in %s are of several builds: rocm-sdk-core is %s, beside %s",
 		    fs_realpath(fs, site), core.version, list_join(pool, &strays, ", "));
+}
+
+/* That of its core; NULL unless the ROCm in use is one that pip has installed. */
+static const char *version_of_own_sdk(const struct exam *exam)
+{
+	string_list records;
+	struct fs fs;
+
+	if (!exam->rocm || exam->rocm->packaging != PACKAGED_BY_PIP)
+		return NULL;
+	if (exam->runtime->origin == ROCM_IN_STORE)
+		return NULL;
+	fs = exam_rocm_fs(exam);
+	records = fs_list(&fs, exam->rocm->prefix, "rocm_sdk_core-*.dist-info");
+	return records.count ? wheel_of(exam->pool, records.items[0]).version : NULL;
+}
+
+static const char *remedy_for_wheel(const struct exam *exam, const char *name, const char *version,
+				    const char *condition)
+{
+	return pool_printf(exam->pool,
+			   "Install %s==%s in %s%s, from the index that rocm-sdk-core came from.",
+			   name, version, exam->rocm->prefix, condition);
+}
+
+const char *sdk_remedy_for_target(const struct exam *exam, const char *target)
+{
+	const char *version = version_of_own_sdk(exam);
+	const struct target *known = target_find(target);
+	struct pool *pool = exam->pool;
+	struct fs fs;
+
+	if (!version)
+		return NULL;
+	fs = exam_rocm_fs(exam);
+	/* Older SDKs have one wheel of libraries for each family, with the device code inside. */
+	if (known && known->family && fs_list(&fs, exam->rocm->prefix, FAMILY_FOLDERS).count)
+		return remedy_for_wheel(exam,
+					pool_printf(pool, "rocm-sdk-libraries-%s", known->family),
+					version, " in place of any other family's");
+	return remedy_for_wheel(exam, pool_printf(pool, "rocm-sdk-device-%s", target), version,
+				" (anew, if it is there)");
+}
+
+const char *sdk_remedy_for_library(const struct exam *exam, const char *name)
+{
+	const char *version = version_of_own_sdk(exam);
+
+	if (!version || !text_matches(name, MATHS_LIBRARIES))
+		return NULL;
+	return remedy_for_wheel(exam, "rocm-sdk-libraries", version, " (anew, if it is there)");
 }
 
 bool python_has_sdk(const struct exam *exam, const struct python_exam *subject)

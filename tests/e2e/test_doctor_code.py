@@ -51,7 +51,8 @@ def test_code_that_serves_several_targets(scene, target):
 def test_a_bundle_that_is_cut_short_is_never_taken_for_a_shorter_list(scene):
     scene.healthy("gfx942")
     whole = plain("gfx908", "gfx90a", "gfx942")
-    for size in random.Random(1).sample(range(1, whole.index(b"gfx942") + 6), 6):
+    last = whole.index(b"gfx942")
+    for size in last + 3, *random.Random(1).sample(range(1, last), 4):
         assert with_solver(scene, whole[:size]) == {}
     assert with_solver(scene, packed(whole)[:4] + b"\x09" + packed(whole)[5:]) == {}
 
@@ -89,6 +90,19 @@ def test_modules_for_another_gpu_are_reported_once(scene):
     assert "_linalg.so, only for gfx908" in finding["message"]
     scene.write(dict.fromkeys(modules, holding(plain("gfx942"))))
     assert found(scene) == {}
+
+
+def test_an_older_sdk_needs_the_wheel_of_the_gpus_family(scene):
+    loader.pip_installed(scene)
+    scene.write({f"{loader.SITE}/_rocm_sdk_libraries_gfx110X_all/lib/rocblas/library/TensileLibrary_gfx1100.dat": ""})
+    scene.write(libraries(f"{loader.SITE}/_rocm_sdk_libraries_gfx110X_all/lib", "librocsolver.so.0"))
+    assert "Install rocm-sdk-libraries-gfx94X-dcgpu==7.2.0 " in found(scene)["device-code-missing"]
+
+
+def test_a_rocm_for_other_gpus_is_one_finding(scene):
+    scene.healthy("gfx942")
+    scene.write({f"{TENSILE}/TensileLibrary_lazy_gfx90a.dat": "", SOLVER: holding(plain("gfx90a"))})
+    assert [finding["severity"] for finding in scene.findings()] == ["error"]
 
 
 def test_an_index_without_its_kernels(scene):

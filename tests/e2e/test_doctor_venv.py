@@ -146,6 +146,12 @@ def test_what_the_hook_spares_jax_is_only_a_note(rocstrap, hooked, tmp_path):
     assert "shows it only gfx942" in inside["gpu-mixed"]
 
 
+def test_rocm_path_does_not_reach_the_stores_rocm(rocstrap, hooked, tmp_path):
+    write(tmp_path, amd_root("other"))
+    assert "variable-stray" not in rocstrap.findings("--no-probe", ROCM_PATH=tmp_path / "other")
+    assert "variable-stray" in rocstrap.findings("--no-probe", HIP_PATH=tmp_path / "other")
+
+
 def test_a_stored_module_that_the_hook_could_not_load(rocstrap, hooked):
     (package,) = rocstrap.home.glob("wheels/*/files/jax_rocm10_plugin")
     package.chmod(0o755)

@@ -182,6 +182,34 @@ def device_wheel_of_another_nightly(scene):
     return install
 
 
+@case("device-code-missing")
+def sdk_with_the_device_wheel_of_another_gpu(scene):
+    pip_installed(scene)
+    scene.flags = ["--venv", "/venv"]
+    scene.write({f"{SITE}/_rocm_sdk_libraries/.kpack/blas_lib_gfx1100.kpack": ""})
+
+    def install(remedy):
+        target = re.match(rf"Install rocm-sdk-device-(\w+)==7.2.0 in /{SITE} ", remedy)[1]
+        scene.write({f"{SITE}/_rocm_sdk_libraries/.kpack/blas_lib_{target}.kpack": ""})
+
+    return install
+
+
+@case("library-missing")
+def sdk_with_only_its_core(scene):
+    pip_installed(scene)
+    scene.flags = ["--venv", "/venv"]
+    maths = f"{SITE}/_rocm_sdk_libraries/lib"
+    plugin = library(needs=("libMIOpen.so.1",), runpath=f"/{maths}")
+    scene.write({f"{SITE}/jax_plugins/xla_rocm7/xla_rocm_plugin.so": plugin})
+
+    def install(remedy):
+        assert remedy.startswith("Install rocm-sdk-libraries==7.2.0 ")
+        scene.write({f"{maths}/libMIOpen.so.1": library("libMIOpen.so.1")})
+
+    return install
+
+
 @case("python-module")
 def sdk_that_lost_a_library(scene):
     pip_installed(scene)
