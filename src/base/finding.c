@@ -24,7 +24,9 @@ static const struct finding_kind kinds[FINDING_COUNT] = {
 	[FINDING_DRIVER_PASSTHROUGH] = { "driver-passthrough", AREA_DRIVER },
 	[FINDING_KFD_MISSING] = { "kfd-missing", AREA_DRIVER,
 				  .remedy = "`sudo dmesg | grep -i kfd` says why. The kernel needs "
-					    "CONFIG_HSA_AMD, and must be newer than the GPU." },
+					    "CONFIG_HSA_AMD, and must be newer than the GPU. For "
+					    "\"PCI rejects atomics\", upgrade linux-firmware, "
+					    "or use a slot that is wired to the processor." },
 	[FINDING_WSL] = { "wsl", AREA_DRIVER,
 			  .remedy = "Install AMD's Windows driver, and run `export "
 				    "HSA_ENABLE_DXG_DETECTION=1`. Then install for your GPU's "
@@ -42,18 +44,23 @@ static const struct finding_kind kinds[FINDING_COUNT] = {
 				     .remedy = "Boot Linux 6.18.4 or later, or a kernel with the "
 					       "fix, such as Ubuntu's OEM kernel from build 1018 "
 					       "on. If amdgpu-dkms is installed, upgrade or remove "
-					       "it, since it replaces the kernel's driver." },
+					       "it, since it replaces the kernel's driver. On this "
+					       "kernel, booting with `amdgpu.cwsr_enable=0` works "
+					       "around it." },
 	[FINDING_ROCM_TOO_OLD] = { "rocm-too-old", AREA_GPU_CODE,
 				   .remedy = "Run `rocstrap install` for a current ROCm, and use "
 					     "that in place of this one." },
 	[FINDING_FIRMWARE_FAULTY] = { "firmware-faulty", AREA_DRIVER,
-				      .remedy = "Upgrade linux-firmware past its release 20251125, "
+				      .remedy = "Upgrade linux-firmware (Fedora's "
+						"amd-gpu-firmware, Debian's firmware-amd-graphics) "
+						"to 20260110 or later, "
 						"and upgrade or remove amdgpu-dkms-firmware if you "
 						"have it. Then rebuild the initramfs and reboot." },
 	[FINDING_APU_MEMORY] = { "apu-memory", AREA_DRIVER },
 	[FINDING_GPU_FAULT] = { "gpu-fault", AREA_PLUGIN },
 	[FINDING_RCCL_FIRMWARE] = { "rccl-firmware", AREA_DRIVER,
 				    .remedy = SCRATCH_RECLAIM_REMEDY },
+	[FINDING_RCCL_IPC] = { "rccl-ipc", AREA_DRIVER, .remedy = LEGACY_IPC_REMEDY },
 	[FINDING_RCCL_FAILED] = { "rccl-failed", AREA_PLUGIN },
 	[FINDING_MATHS_FAILED] = { "maths-failed", AREA_PLUGIN },
 	[FINDING_IOMMU_TRANSLATES] = { "iommu-translates", AREA_DRIVER,

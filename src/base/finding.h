@@ -13,6 +13,9 @@
 	"Run `export HSA_NO_SCRATCH_RECLAIM=1`. A current amdgpu driver, firmware and ROCm make " \
 	"that needless."
 
+#define LEGACY_IPC_REMEDY \
+	"Run `export HSA_ENABLE_IPC_MODE_LEGACY=0`. The legacy way needs AMD's amdgpu-dkms."
+
 enum finding_id {
 	FINDING_NONE,
 
@@ -34,6 +37,7 @@ enum finding_id {
 	FINDING_APU_MEMORY,
 	FINDING_GPU_FAULT,
 	FINDING_RCCL_FIRMWARE,
+	FINDING_RCCL_IPC,
 	FINDING_RCCL_FAILED,
 	FINDING_MATHS_FAILED,
 	FINDING_IOMMU_TRANSLATES,

@@ -85,6 +85,6 @@ int with_client(struct cli *cli, const struct client_job *job, rocstrap_error **
 	if (outcome.signal == SIGPIPE)
 		raise(SIGPIPE);
 	plugin_child_add_evidence(cli->ctx, &outcome, &job->compile_options, err);
-	findings_explain(cli->ctx, outcome.stage, err);
+	findings_explain(cli->ctx, &outcome, err);
 	return -1;
 }

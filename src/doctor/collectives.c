@@ -1,5 +1,6 @@
-/* What GPUs need in order to work together: RCCL's firmware, the IOMMU, PCIe atomics, and a GPU for
- * each of JAX's ranks. The live probe uses one GPU at a time, so it shows none of this. */
+/* What GPUs need in order to work together: RCCL's firmware, the IOMMU, PCIe atomics, memory that
+ * processes can share, and a GPU for each of JAX's ranks. The live probe uses one GPU at a time, so
+ * it shows none of this. */
 #include "base/version.h"
 #include "doctor/exam.h"
 #include "gpu/hardware.h"
@@ -55,9 +56,14 @@ static const char *objection_of_rccl(const struct exam *exam, const rocstrap_gpu
 	return NULL;
 }
 
+static bool has_rccl(const struct exam *exam)
+{
+	return exam->rocm && rocm_component(exam->rocm, "rccl");
+}
+
 static void check_scratch_reclaim(struct exam *exam)
 {
-	if (!exam->rocm || !rocm_component(exam->rocm, "rccl"))
+	if (!has_rccl(exam))
 		return;
 	/* RCCL takes no other spelling. */
 	if (text_equal(context_variable(exam->ctx, "HSA_NO_SCRATCH_RECLAIM"), "1"))
@@ -83,32 +89,79 @@ static bool booted_with(const struct exam *exam, const char *word)
 	return list_has(&words, word);
 }
 
+static bool rccl_goes_through_host(const struct exam *exam)
+{
+	return text_equal(context_variable(exam->ctx, "NCCL_P2P_DISABLE"), "1");
+}
+
 static void check_iommu(struct exam *exam)
 {
 	string_list translated = { 0 };
 	const char *remedy = NULL;
+	const char *which;
 
-	if (text_equal(context_variable(exam->ctx, "NCCL_P2P_DISABLE"), "1"))
-		return;
 	FOR_EACH(gpu, exam->visible)
 		if ((*gpu)->integrated <= 0 && hardware_iommu_translates(&exam->fs, *gpu))
 			list_add(exam->pool, &translated, gpu_label(exam->pool, *gpu));
 	if (!translated.count)
 		return;
+	which = pool_printf(exam->pool, "%s%s", translated.items[0],
+			    translated.count > 1 ? " and others" : "");
+	if (rccl_goes_through_host(exam)) {
+		exam_report(
+			exam, FINDING_IOMMU_TRANSLATES, ROCSTRAP_NOTE,
+			"If a copy between GPUs hangs, boot with `iommu=pt`.",
+			"the IOMMU translates the addresses of %s; NCCL_P2P_DISABLE=1 spares RCCL, "
+			"but not the copies that XLA itself makes between GPUs",
+			which);
+		return;
+	}
 	if (booted_with(exam, "iommu=pt"))
 		remedy = "The kernel has `iommu=pt`, and translates all the same, as it does for "
 			 "external ports and encrypted memory. Run `export NCCL_P2P_DISABLE=1`, "
 			 "which sends RCCL's data through the host, more slowly.";
-	exam_report(
-		exam, FINDING_IOMMU_TRANSLATES, ROCSTRAP_WARNING, remedy,
-		"the IOMMU translates the addresses of %s%s, so transfers between GPUs can hang",
-		translated.items[0], translated.count > 1 ? " and others" : "");
+	exam_report(exam, FINDING_IOMMU_TRANSLATES, ROCSTRAP_WARNING, remedy,
+		    "the IOMMU translates the addresses of %s, so transfers between GPUs can hang",
+		    which);
+}
+
+/* Releases from 7.1 on changed their default several times, so only the variable tells there. */
+static bool defaults_to_legacy_ipc(const char *release)
+{
+	return release && !version_before(release, "6.3") && version_before(release, "7.1") &&
+	       version_at_start(release).parts > 1;
+}
+
+/* RCCL maps another process's GPU memory through HSA. Its legacy way needs requests that only AMD's
+ * own build of the driver has. */
+static void check_ipc(struct exam *exam, bool among_ranks)
+{
+	const char *setting = context_variable(exam->ctx, "HSA_ENABLE_IPC_MODE_LEGACY");
+	const char *cause = "HSA_ENABLE_IPC_MODE_LEGACY=1 asks for";
+	int severity = ROCSTRAP_WARNING;
+
+	if (!has_rccl(exam) || rccl_goes_through_host(exam) || text_equal(setting, "0"))
+		return;
+	if (hardware_has_amds_driver(&exam->fs))
+		return;
+	if (!text_equal(setting, "1")) {
+		if (!defaults_to_legacy_ipc(exam->rocm->version))
+			return;
+		cause = pool_printf(exam->pool, "ROCm %s defaults to", exam->rocm->version);
+		severity = among_ranks ? ROCSTRAP_WARNING : ROCSTRAP_NOTE;
+	}
+	exam_report(exam, FINDING_RCCL_IPC, severity, NULL,
+		    "%s a way of sharing GPU memory that the kernel's own amdgpu driver lacks, so "
+		    "RCCL can fail between the processes of one machine",
+		    cause);
 }
 
 static const char *remedy_for_atomics(const struct exam *exam, const gpu_selection *sound)
 {
-	const char *move = "Use slots that are wired to the processor, not to the chipset. In a "
-			   "virtual machine, the host must pass PCIe atomics on.";
+	const char *move =
+		"Use slots that are wired to the processor, not to the chipset. In a "
+		"virtual machine, the host must pass PCIe atomics on; QEMU does from 8.1 on, if "
+		"it is given the GPU's function alone, without the audio.";
 	variable_list masks = { 0 };
 	string_list settings = { 0 };
 
@@ -121,8 +174,9 @@ static const char *remedy_for_atomics(const struct exam *exam, const gpu_selecti
 			   list_join(exam->pool, &settings, " "));
 }
 
-static void check_atomics(struct exam *exam)
+static void check_atomics(struct exam *exam, bool may_use_rccl)
 {
+	const char *effect = "RCCL's first collective there can fail";
 	gpu_selection sound = { 0 };
 	string_list lacking = { 0 };
 
@@ -136,10 +190,12 @@ static void check_atomics(struct exam *exam)
 	}
 	if (!lacking.count)
 		return;
-	exam_report(exam, FINDING_PCIE_ATOMICS, ROCSTRAP_WARNING, remedy_for_atomics(exam, &sound),
-		    "there are no PCIe atomics between the processor and %s, so RCCL's first "
-		    "collective there can fail",
-		    list_join(exam->pool, &lacking, ", "));
+	if (!may_use_rccl)
+		effect = "HIP refuses kernels that print or assert, as a custom call's may";
+	exam_report(exam, FINDING_PCIE_ATOMICS, may_use_rccl ? ROCSTRAP_WARNING : ROCSTRAP_NOTE,
+		    remedy_for_atomics(exam, &sound),
+		    "there are no PCIe atomics between the processor and %s, so %s",
+		    list_join(exam->pool, &lacking, ", "), effect);
 }
 
 /* The variable from which jax.distributed takes its device's number, or NULL. */
@@ -182,26 +238,39 @@ void check_local_rank(struct exam *exam)
 		    variable, rank, exam->visible.count - 1);
 }
 
-bool exam_may_use_rccl(const struct exam *exam)
+static bool sees_several_cards(const struct exam *exam)
 {
-	struct launcher launcher;
 	size_t cards = 0;
 
+	/* An MI300A is integrated, and has a floor. */
 	FOR_EACH(gpu, exam->visible)
 		if ((*gpu)->integrated <= 0 || firmware_floor(*gpu))
 			cards++;
-	if (cards > 1)
-		return true;
+	return cards > 1;
+}
+
+static bool is_among_ranks(const struct exam *exam)
+{
+	struct launcher launcher;
+
 	if (launcher_read(exam->ctx, exam->pool, &launcher, NULL) < 0)
 		return false;
 	return launcher.name && launcher.ranks != 1;
 }
 
+bool exam_may_use_rccl(const struct exam *exam)
+{
+	return sees_several_cards(exam) || is_among_ranks(exam);
+}
+
 void check_collectives(struct exam *exam)
 {
-	if (!exam_may_use_rccl(exam))
-		return;
-	check_scratch_reclaim(exam);
-	check_iommu(exam);
-	check_atomics(exam);
+	bool may_use_rccl = exam_may_use_rccl(exam);
+
+	if (may_use_rccl) {
+		check_scratch_reclaim(exam);
+		check_iommu(exam);
+		check_ipc(exam, is_among_ranks(exam));
+	}
+	check_atomics(exam, may_use_rccl);
 }

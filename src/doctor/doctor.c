@@ -76,6 +76,7 @@ static void check_gpu_backend(struct exam *exam)
 	check_access(exam);
 	check_shared_memory(exam);
 	check_kernel(exam);
+	check_apu_memory(exam);
 	check_collectives(exam);
 	check_masks(exam);
 	check_overrides(exam);

@@ -56,6 +56,7 @@ const char *exam_probe_scratch(struct exam *exam);
 /* The checks. None can fail: what goes wrong is a finding, and the pool tells if memory ran out. */
 void check_driver(struct exam *exam);
 void check_kernel(struct exam *exam);
+void check_apu_memory(struct exam *exam);
 void check_collectives(struct exam *exam);
 void check_local_rank(struct exam *exam); /* after check_python() */
 void check_access(struct exam *exam);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/context.h"
-#include "isolate/stage.h"
+#include "isolate/task.h"
 
-/* *err is the failure of a child that had reached `stage`. Adds the findings that could have
- * caused it, and gives it the id and remedy of the first. Leaves it alone if there are none. */
-void findings_explain(rocstrap_context *ctx, enum stage stage, rocstrap_error **err);
+/* *err is the failure of the child with that outcome. Adds the errors that could have caused it,
+ * and gives it the id and remedy of the first. If there are none, adds the warnings and notes that
+ * fit its kind, with their remedies. */
+void findings_explain(rocstrap_context *ctx, const struct isolate_outcome *outcome,
+		      rocstrap_error **err);

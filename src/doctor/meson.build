@@ -1,5 +1,6 @@
 library_sources += files(
   'access.c',
+  'apu_memory.c',
   'code_targets.c',
   'collectives.c',
   'device_code.c',

@@ -1,5 +1,6 @@
 #include "gpu/hardware.h"
 
+#include "base/version.h"
 #include "gpu/scan.h"
 
 enum {
@@ -86,6 +87,20 @@ bool hardware_lacks_atomics(const struct fs *fs, const rocstrap_gpus *gpus, cons
 const char *hardware_kernel_release(const struct fs *fs)
 {
 	return fs_read_word(fs, "/proc/sys/kernel/osrelease");
+}
+
+bool hardware_has_amds_driver(const struct fs *fs)
+{
+	/* The kernel's own module states no version. */
+	return fs_exists(fs, "/sys/module/amdgpu/version") || fs_exists(fs, "/sys/module/amdttm");
+}
+
+bool hardware_may_compute_in_pool(const struct fs *fs)
+{
+	const char *release = hardware_kernel_release(fs);
+
+	/* The change was made for Linux 6.10, and backported to 6.9.9. */
+	return !release || !version_before(release, "6.9.9") || hardware_has_amds_driver(fs);
 }
 
 int64_t hardware_ram(const struct fs *fs)

@@ -27,6 +27,10 @@ bool hardware_lacks_atomics(const struct fs *fs, const rocstrap_gpus *gpus,
 
 /* The kernel's release, as `uname -r` prints it, or NULL. */
 const char *hardware_kernel_release(const struct fs *fs);
+/* Whether amdgpu is AMD's own build, amdgpu-dkms, of which the kernel's release says nothing. */
+bool hardware_has_amds_driver(const struct fs *fs);
+/* False if the driver is known to be too old to let an integrated GPU compute in shared RAM. */
+bool hardware_may_compute_in_pool(const struct fs *fs);
 /* The bytes of RAM that the kernel has, or -1. */
 int64_t hardware_ram(const struct fs *fs);
 /* The limit, and the module that takes it as a parameter. */

@@ -1,15 +1,6 @@
 /* How much memory a GPU that is part of the processor can really use. */
-#include "base/version.h"
 #include "gpu/hardware.h"
 #include "gpu/scan.h"
-
-/* From this release on, compute memory comes from the shared pool if that is the larger. */
-static bool kernel_computes_in_shared_pool(const struct fs *fs)
-{
-	const char *release = hardware_kernel_release(fs);
-
-	return !release || !version_before(release, "6.10");
-}
 
 /* An unknown limit, which is negative, limits nothing. */
 static int64_t at_most(int64_t bytes, int64_t limit)
@@ -21,12 +12,15 @@ static int64_t usable_memory(const struct fs *fs, const rocstrap_gpu *gpu)
 {
 	int64_t reserved = hardware_number(fs, gpu, "mem_info_vram_total");
 	int64_t shared = hardware_number(fs, gpu, "mem_info_gtt_total");
+	int64_t limit = hardware_page_limit(fs).bytes;
 	int64_t bytes = gpu->memory_bytes;
 
 	/* Without KFD, only the part that the BIOS reserves has been counted. */
-	if (gpu->node < 0 && shared > bytes && kernel_computes_in_shared_pool(fs))
-		bytes = at_most(shared, hardware_page_limit(fs).bytes);
-	if (reserved < 0 || bytes <= reserved)
+	if (gpu->node < 0 && shared > bytes && hardware_may_compute_in_pool(fs))
+		bytes = at_most(shared, limit);
+	if (reserved < 0 || bytes == reserved)
+		return bytes;
+	if (bytes < reserved && bytes != limit)
 		return bytes;
 	/* KFD repeats TTM's limit, even if the shared pool or the RAM itself is smaller. */
 	bytes = at_most(bytes, shared);

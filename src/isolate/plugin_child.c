@@ -99,12 +99,17 @@ static bool graphs_asked_for(const rocstrap_context *ctx, const string_list *com
 void plugin_child_suspect_graphs(const char *reason, rocstrap_error **err)
 {
 	int code = rocstrap_error_code(*err);
+	const char *remedy = GRAPHS_OFF_REMEDY;
+	AUTO_POOL(pool);
 
 	if (code != ROCSTRAP_ERROR_CRASHED && code != ROCSTRAP_ERROR_PLUGIN)
 		return;
-	if (!error_has_general_remedy(*err))
+	/* A page fault has many causes, and graphs are the quickest to rule out. */
+	if (error_finding(*err) == FINDING_GPU_FAULT)
+		remedy = pool_printf(pool, "%s Otherwise: %s", remedy, rocstrap_error_remedy(*err));
+	else if (!error_has_general_remedy(*err))
 		return;
-	error_replace(err, code, GRAPHS_OFF_REMEDY, "%s\n%s", rocstrap_error_message(*err), reason);
+	error_replace(err, code, remedy, "%s\n%s", rocstrap_error_message(*err), reason);
 }
 
 void plugin_child_add_evidence(const rocstrap_context *ctx, const struct isolate_outcome *outcome,

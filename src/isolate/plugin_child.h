@@ -20,6 +20,6 @@ bool plugin_child_log_is_wanted(const rocstrap_context *ctx);
  * graphs if XLA_FLAGS or `compile_options` (NAME=VALUE, or NULL) turned them on. */
 void plugin_child_add_evidence(const rocstrap_context *ctx, const struct isolate_outcome *outcome,
 			       const string_list *compile_options, rocstrap_error **err);
-/* If *err is a failure of the plugin with no known cause, adds `reason` to it, and advises turning
- * HIP graphs off. */
+/* If *err is a failure of the plugin with no known cause, or a page fault, adds `reason` to it, and
+ * advises turning HIP graphs off. */
 void plugin_child_suspect_graphs(const char *reason, rocstrap_error **err);

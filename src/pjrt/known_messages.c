@@ -377,12 +377,17 @@ const struct known_message known_messages[] = {
 		.code = ROCSTRAP_ERROR_PLUGIN,
 		.texts = TEXTS("Memory access fault by GPU", "HW Exception by GPU",
 			       "HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION",
-			       "HSA_STATUS_ERROR_MEMORY_FAULT"),
+			       "HSA_STATUS_ERROR_MEMORY_FAULT",
+			       /* From ROCm 7 on, HIP can return an error where HSA would abort. */
+			       "Memory Fault Error", "ROCM_ERROR_ILLEGAL_ADDRESS",
+			       "HIP_ERROR_LaunchFailure"),
 		.meaning = "the GPU had a page fault, or hung",
 		.remedy = "`sudo dmesg | grep amdgpu` shows the fault. If even the small program "
 			  "of `rocstrap doctor` meets it, upgrade the kernel and the GPU's "
 			  "firmware (linux-firmware), reboot, and use no HSA_OVERRIDE_GFX_VERSION. "
-			  "If only one program does, suspect its custom calls or XLA.",
+			  "If the log has \"MES failed to respond\", try booting with "
+			  "`amdgpu.cwsr_enable=0`. "
+			  "If only one program faults, suspect its custom calls or XLA.",
 	},
 	{
 		.finding = FINDING_RCCL_FIRMWARE,
@@ -399,11 +404,20 @@ const struct known_message known_messages[] = {
 		.finding = FINDING_PCIE_ATOMICS,
 		.code = ROCSTRAP_ERROR_PLUGIN,
 		.texts = TEXTS("CCL*the operation cannot be performed in the present state",
+			       "Failed to launch*hipError_t(401)",
 			       "atomics not enabled, hostcall not supported"),
 		.meaning = "HIP refused to start a kernel, as it does for RCCL's on a GPU without "
 			   "PCIe atomics",
 		.remedy = "`rocstrap doctor` names such a GPU. Move it to a slot that is wired to "
 			  "the processor, or hide it.",
+	},
+	{
+		.finding = FINDING_RCCL_IPC,
+		.code = ROCSTRAP_ERROR_PLUGIN,
+		.texts = TEXTS("hipIpcGetMemHandle failed"),
+		.meaning = "RCCL could not share GPU memory with another process",
+		.remedy = LEGACY_IPC_REMEDY " If it still fails, `export NCCL_P2P_DISABLE=1` sends "
+					    "RCCL's data through the host, more slowly.",
 	},
 	{
 		.finding = FINDING_RCCL_FAILED,

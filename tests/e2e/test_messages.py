@@ -200,6 +200,14 @@ def test_a_failure_in_hip_graphs_names_their_flag(fail, command):
     assert flag not in fail(command)
 
 
+def test_a_page_fault_with_graphs_on_has_both_remedies(fail):
+    flag = "xla_gpu_enable_command_buffer"
+    message = fail("run", ERROR="ROCM_ERROR_ILLEGAL_ADDRESS", XLA_FLAGS=f"--{flag}=FUSION")
+    assert flag in message
+    assert "dmesg" in message
+    assert flag not in fail("run", ERROR="ROCM_ERROR_ILLEGAL_ADDRESS")
+
+
 def test_a_compile_option_decides_whether_graphs_are_suspected(fail):
     flag = "xla_gpu_enable_command_buffer"
     assert flag in fail("run", "--option", f"{flag}=FUSION")

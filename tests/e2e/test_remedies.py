@@ -18,7 +18,7 @@ def test_following_the_remedy_ends_the_finding(scene, case):
 
 
 def last_line(scene):
-    return scene.rocstrap("doctor", *scene.sysroot).stdout.splitlines()[-1]
+    return scene.rocstrap("doctor", *scene.sysroot, status=None).stdout.splitlines()[-1]
 
 
 def test_a_warning_of_what_can_stop_xla_is_in_the_last_line(scene):
@@ -30,4 +30,19 @@ def test_a_warning_that_spares_xla_leaves_the_last_line_alone(scene):
     scene.healthy()
     scene.env["HSA_OVERRIDE_GFX_VERSION_0"] = "11.0.0"
     assert [finding["severity"] for finding in scene.findings()] == ["warning"]
+    assert last_line(scene) == "Found nothing that would stop XLA."
+
+
+def test_the_last_line_counts_the_errors(scene):
+    scene.healthy()
+    scene.env["HIP_VISIBLE_DEVICES"] = "7"
+    assert last_line(scene) == "XLA will not work here until that error is mended."
+    scene.env["XLA_PYTHON_CLIENT_MEM_FRACTION"] = "most"
+    assert last_line(scene) == "XLA will not work here until those 2 errors are mended."
+
+
+def test_a_note_leaves_the_last_line_alone(scene):
+    scene.healthy()
+    scene.env |= {"SLURM_STEP_NODELIST": "n1", "SLURM_LOCALID": "1"}
+    assert [finding["severity"] for finding in scene.findings()] == ["note"]
     assert last_line(scene) == "Found nothing that would stop XLA."

@@ -145,5 +145,7 @@ def test_replicas_over_a_mixed_pair_are_refused(simulated):
 
 
 def test_the_probe_tries_each_target_of_a_mixed_pair(simulated, tmp_path):
-    assert "right numbers on gfx942, gfx1100" in simulated("gfx942", "gfx1100")("doctor", HIPMOCK_LOG="hip.log").stdout
+    said = simulated("gfx942", "gfx1100")("doctor", HIPMOCK_LOG="hip.log").stdout
+    assert "right numbers on gfx942, gfx1100" in said
+    assert said.splitlines()[-1].startswith("The probe passed, but other programs can fail here")
     assert set(re.findall(r"launch (gfx\w+)", (tmp_path / "hip.log").read_text())) == {"gfx942", "gfx1100"}

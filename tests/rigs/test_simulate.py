@@ -23,6 +23,7 @@ def test_doctor_passes(simulate):
     done = simulate("--", "rocstrap", "doctor")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "right numbers on gfx942" in done.stdout
+    assert done.stdout.splitlines()[-1] == "XLA works here."
 
 
 def test_the_machine_has_the_gpus_that_were_asked_for(simulate):

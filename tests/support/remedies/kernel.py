@@ -10,7 +10,6 @@ from support.wheels import release
 GIB = 1 << 30
 FIXED_KERNEL = {"cwsr_size": 19185664, "ctl_stack_size": 16384}
 
-advice("kernel-too-old", "takes another kernel")
 advice("firmware-faulty", "takes other firmware, and a reboot")
 advice("gpu-fault", "takes another kernel or other firmware")
 advice("rccl-failed", "only a collective draws it; tests/real_rocm/test_rccl.py follows it")
@@ -39,15 +38,16 @@ def with_rocm(scene, version):
     scene.write({f"{ROCM}/.info/version": f"{version}\n"})
 
 
-def apu_memory(scene, offered, reserved, shared, ram=124, module="ttm", kernel="6.19.2"):
-    """The sizes are in GiB. `offered` is what KFD says."""
+def apu_memory(scene, offered, reserved, shared, ram=124, module="ttm", kernel="6.19.2", limit=None):
+    """The sizes are in GiB. `offered` is what KFD says, and `limit` is TTM's, which is that or else the pool's size."""
+    limit = limit or (shared if offered == reserved else offered)
     pci_device(scene, 0, {"mem_info_vram_total": reserved * GIB, "mem_info_gtt_total": shared * GIB})
     scene.write(
         {
             f"{TOPOLOGY}/nodes/1/mem_banks/0/properties": f"heap_type 1\nsize_in_bytes {offered * GIB}\n",
             "proc/meminfo": f"MemTotal:       {ram << 20} kB\nMemFree:        1024 kB\n",
             "proc/sys/kernel/osrelease": f"{kernel}\n",
-            f"sys/module/{module}/parameters/pages_limit": f"{shared * GIB // 4096}\n",
+            f"sys/module/{module}/parameters/pages_limit": f"{limit * GIB // 4096}\n",
         }
     )
 
@@ -69,6 +69,36 @@ def half_of_the_ram(scene):
         apu_memory(scene, offered=limit, reserved=1, shared=limit)
 
     return reboot
+
+
+@case("apu-memory")
+def reserve_of_half_the_machine(scene):
+    scene.healthy("gfx1151", **FIXED_KERNEL)
+    apu_memory(scene, offered=64, reserved=64, shared=31, ram=62)
+
+    def reboot(remedy):
+        assert "BIOS to its smallest" in remedy
+        limit = int(re.search(r"`ttm\.pages_limit=(\d+)`", remedy)[1]) * 4096 // GIB
+        apu_memory(scene, offered=limit, reserved=1, shared=limit, ram=125)
+
+    return reboot
+
+
+@case("kernel-too-old")
+def strix_halo_that_keeps_its_kernel(scene):
+    scene.healthy("gfx1151")
+
+    def reboot(remedy):
+        name, value = re.search(r"`amdgpu\.(\w+)=(\d+)`", remedy).groups()
+        scene.write({f"sys/module/amdgpu/parameters/{name}": f"{value}\n"})
+
+    return reboot
+
+
+@case("rccl-ipc", run="export")
+def legacy_ipc_on_the_kernels_own_driver(scene):
+    with_rccl(scene, "gfx1100", "gfx1100")
+    scene.env["HSA_ENABLE_IPC_MODE_LEGACY"] = "1"
 
 
 @case("rccl-firmware", run="export")
