@@ -71,7 +71,7 @@ static void report_unused_reserve(struct exam *exam, const char *target,
 	const char *to_use_reserve = "boot Linux 6.16.9 or later";
 	const char *remedy;
 
-	if (memory->pool > memory->reserved || memory->limit.bytes > memory->reserved)
+	if (memory->pool > memory->reserved)
 		to_use_reserve = "remove the settings of pages_limit and gttsize, and boot Linux "
 				 "6.16.9 or later";
 	remedy = pool_printf(exam->pool, "To compute in the reserve, %s. Or %s", to_use_reserve,

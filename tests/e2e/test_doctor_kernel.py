@@ -1,6 +1,7 @@
 """The kernel and the firmware against the GPUs and the ROCm, and what lies between GPUs."""
 
 import json
+import re
 
 import pytest
 from support import BUILD
@@ -63,6 +64,13 @@ def test_strix_halos_nightlies(scene, version, too_old):
     assert ("rocm-too-old" in said(scene)) == too_old
 
 
+@pytest.mark.parametrize("version", ["7", ""])
+def test_a_rocm_of_unclear_release_is_not_called_too_old(scene, version):
+    scene.machine("gfx1151", **FIXED_KERNEL)
+    scene.write(amd_root("opt/rocm", hip="7") | {"opt/rocm/.info/version": f"{version}\n"})
+    assert "rocm-too-old" not in said(scene)
+
+
 def test_a_rocm_with_the_fix_backported_is_not_too_old(scene):
     scene.healthy("gfx1151", **FIXED_KERNEL)
     with_rocm(scene, "7.1.1")
@@ -116,6 +124,7 @@ def test_the_withdrawn_scheduler_firmware(scene, target, version, faulty):
         ),
         # The reserve is no part of the kernel's RAM.
         (dict(offered=96, reserved=96, shared=15, ram=30), 96, None),
+        (dict(offered=95, reserved=96, shared=15, limit=15, ram=30), 95, None),
         (dict(offered=64, reserved=64, shared=31, ram=62), 64, "has 126.0 GiB"),
         (dict(offered=47, reserved=32, shared=47, ram=94), 47, "smallest, add `ttm.pages_limit=24772608`"),
         # The reserve lies idle.
@@ -148,14 +157,27 @@ def test_mi300as_are_judged_by_the_limit_that_they_share(scene, limit, short):
     assert ("apu-memory" in said(scene)) == short
 
 
+def test_an_apu_of_unknown_size_draws_no_note(scene):
+    scene.healthy("gfx1103", mem_banks_count=0)
+    scene.write({"proc/meminfo": "MemTotal: 33554432 kB\n"})
+    assert said(scene) == {}
+
+
+def test_a_card_that_xla_refuses_is_not_taken_for_an_apu(scene):
+    scene.healthy("gfx1010")
+    apu_memory(scene, offered=8, reserved=8, shared=62)
+    assert "apu-memory" not in said(scene)
+
+
 def test_the_memory_of_an_apu_beside_a_card_is_no_concern(scene):
     scene.healthy("gfx1103", "gfx1100")
     apu_memory(scene, offered=62, reserved=1, shared=62)
     assert "apu-memory" not in said(scene)
 
 
-@pytest.mark.parametrize(("kernel", "usable"), [("6.10.0", 30), ("6.8.0", 1)])
-def test_an_apu_without_kfd_counts_its_shared_pool(scene, kernel, usable):
+@pytest.mark.parametrize(("kernel", "limit", "usable"), [("6.10.0", 40, 30), ("6.10.0", 20, 20), ("6.8.0", 40, 1)])
+def test_an_apu_without_kfd_counts_its_shared_pool(scene, kernel, limit, usable):
+    scene.write({"sys/module/ttm/parameters/pages_limit": f"{limit * GIB // 4096}\n"})
     scene.write({"proc/sys/kernel/osrelease": f"{kernel}\n"})
     sizes = {"mem_info_vram_total": GIB, "mem_info_gtt_total": 30 * GIB}
     block = {f"ip_discovery/die/0/GC/0/{key}": value for key, value in dict(major=11, minor=5, revision=0).items()}
@@ -215,6 +237,8 @@ def test_a_rocm_without_rccl_has_none_of_its_needs(scene):
         ("7.2.0", {"HSA_ENABLE_IPC_MODE_LEGACY": "1"}, None, "warning"),
         ("7.2.0", {"HSA_ENABLE_IPC_MODE_LEGACY": "1"}, "6.16.6", None),
         ("7.2.0", {"HSA_ENABLE_IPC_MODE_LEGACY": "1", "NCCL_P2P_DISABLE": "1"}, None, None),
+        ("7.1.0", {}, None, None),
+        ("6.2.4", {}, None, None),
         ("7.0.2", {}, None, "note"),
         ("7.0.2", TWO_RANKS, None, "warning"),
         ("7.0.2", {"HSA_ENABLE_IPC_MODE_LEGACY": "0"}, None, None),
@@ -234,8 +258,29 @@ def test_one_gpu_needs_rccl_only_among_ranks(scene):
     pci_device(scene, 0, {MEC: "0x64", "iommu_group/type": "DMA"})
     link(scene, 1, flags=13)
     assert severities(scene) == {"pcie-atomics": "note"}
+    scene.env |= TWO_RANKS | {"SLURM_STEP_NUM_TASKS": "1"}
+    assert severities(scene) == {"pcie-atomics": "note"}
     scene.env |= TWO_RANKS
     assert severities(scene) == dict.fromkeys(["rccl-firmware", "iommu-translates", "pcie-atomics"], "warning")
+
+
+def test_a_card_and_an_integrated_gpu_are_no_pair(scene):
+    scene.healthy("gfx1100", "gfx1103")
+    pci_device(scene, 0, {"iommu_group/type": "DMA-FQ"})
+    assert "iommu-translates" not in said(scene)
+
+
+def test_without_pci_in_sysfs_the_render_node_leads_to_the_device(scene):
+    scene.healthy("gfx90a", "gfx90a")
+    scene.write({"sys/class/drm/renderD129/device/iommu_group/type": "DMA\n"})
+    assert "0000:04:00.0" in said(scene)["iommu-translates"]
+
+
+@pytest.mark.parametrize("flags", [5, 9])
+def test_atomics_of_both_widths_are_needed(scene, flags):
+    scene.healthy("gfx1201", "gfx1201")
+    link(scene, 2, flags=flags)
+    assert list(said(scene)) == ["pcie-atomics"]
 
 
 def test_rccl_alone_is_spared_by_its_variable(scene):
@@ -281,11 +326,25 @@ def test_a_local_rank_beyond_the_visible_gpus(scene, variables, expected):
     assert list(said(scene)) == expected
 
 
+def test_a_local_rank_beyond_the_gpus_is_a_warning_only_for_jax(scene):
+    scene.healthy("gfx942")
+    scene.env |= {"OMPI_COMM_WORLD_LOCAL_RANK": "1"}
+    assert severities(scene)["rank-beyond-gpus"] == "note"
+    site = "venv/lib/python3.12/site-packages"
+    scene.write({f"{site}/{name}-0.9.1.dist-info/METADATA": "" for name in ("jax", "jaxlib")})
+    scene.write({"venv/pyvenv.cfg": "home = /usr/bin\n"})
+    scene.env["VIRTUAL_ENV"] = "/venv"
+    assert severities(scene)["rank-beyond-gpus"] == "warning"
+
+
 @pytest.mark.parametrize(
     ("text", "finding", "remedy"),
     [
         ("Memory access fault by GPU node-1 (Agent handle: 0x1) on address 0x1000.", "gpu-fault", "firmware"),
         ("HW Exception by GPU node-1 (Agent handle: 0x1) reason :GPU Hang", "gpu-fault", "dmesg"),
+        ("Memory Fault Error [host: n1, GPU index: 0]", "gpu-fault", "dmesg"),
+        ("aborting with error : HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION", "gpu-fault", "dmesg"),
+        ("Pcie atomics not enabled, hostcall not supported", "pcie-atomics", "slot"),
         ("failed to synchronize stream: ROCM_ERROR_ILLEGAL_ADDRESS", "gpu-fault", "dmesg"),
         ("could not record event: HIP_ERROR_LaunchFailure", "gpu-fault", "cwsr_enable=0"),
         ("Failed to launch ROCm kernel: fusion: hipError_t(401)", "pcie-atomics", "slot"),
@@ -318,6 +377,15 @@ def test_a_crash_on_strix_halo_names_the_old_kernel(scene, fault, suspected):
     error = failure_on(scene, fault)
     assert ("[kernel-too-old]" in error["message"]) == suspected
     assert error["remedy"].startswith("Boot Linux 6.18.4") == suspected
+
+
+def test_a_crash_on_strix_halo_names_each_suspect_that_is_not_worked_around(scene):
+    scene.healthy("gfx1151")
+    with_rocm(scene, "7.1.1")
+    scene.write({"sys/module/amdgpu/parameters/cwsr_enable": "0\n"})
+    scene.write({"sys/class/drm/renderD128/device/fw_version/mes_fw_version": "0x00000083\n"})
+    message = failure_on(scene, "segv")["message"]
+    assert re.findall(r"\[([a-z-]+)\]", message) == ["rocm-too-old", "firmware-faulty"]
 
 
 def test_an_apu_that_runs_out_of_memory_is_told_its_limit(scene):
