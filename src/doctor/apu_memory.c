@@ -64,7 +64,7 @@ static const char *enlarge_pool(struct pool *pool, const struct apu_memory *memo
 			   list_join(pool, &steps, ", "), (double)wanted / GIB);
 }
 
-/* Linux 6.10 to 6.14 always take the pool, and later ones take it if it is the larger. */
+/* Linux always took the pool from 6.10 to about 6.15, and since then takes the larger. */
 static void report_unused_reserve(struct exam *exam, const char *target,
 				  const struct apu_memory *memory)
 {

@@ -186,6 +186,7 @@ def test_the_probe_passes_and_leaves_nothing(probed, tmp_path):
     answer = probed.json("doctor", "--venv=.venv")
     assert answer["python"] == f"{tmp_path}/.venv"
     assert answer["python_probe"] == "JAX 0.11.2 gave right numbers on a card"
+    assert probed("doctor", "--venv=.venv").stdout.endswith("\nXLA works here, and JAX gets the GPU.\n")
     assert os.listdir(probed.env["TMPDIR"]) == []
     assert list(tmp_path.glob(".venv/**/__pycache__")) == []
     assert probed.json("doctor", "--venv=.venv", "--no-probe", FAKE_JAX="abort")["python_probe"] is None
