@@ -5,6 +5,7 @@ import json
 import pytest
 from support import BUILD, write
 from support.binaries import amd_root, libraries, library
+from support.command import SANITIZERS
 from support.machines import machine
 
 FAKE = BUILD / "tests/fake_plugin.so"
@@ -233,7 +234,7 @@ ALL_ON_NFS = """
 def test_so_it_does_with_a_home_on_the_network(doctor, tmp_path):
     write(tmp_path, {"nfs.so": library(source=ALL_ON_NFS)})
     cluster = {"HOME": "/home/ann", "TMPDIR": "/scratch", "LD_PRELOAD": tmp_path / "nfs.so"}
-    cluster["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    cluster["ASAN_OPTIONS"] = SANITIZERS["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
     assert doctor(HEALTHY | {"home/ann/.cache": "", "scratch/other": ""}, **cluster) == {}
     assert "/scratch/.cache/miopen" in doctor({"scratch/.cache": ""}, **cluster)["cache-unwritable"]
 
