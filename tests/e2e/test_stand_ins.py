@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import write
@@ -193,3 +194,21 @@ def test_a_reject_that_another_environment_uses_stays(rocstrap, install, tmp_pat
     assert "librocblas.so.5 is missing" in install(method=rocstrap.error)
     assert stored_plugins(rocstrap) == ["jax_rocm7_pjrt-0.9.1.dist-info"]
     rocstrap("verify")
+
+
+def test_rccl_keeps_the_real_monitor_when_the_plugin_wants_another_version(rocstrap, install, tmp_path):
+    """As with Debian's ROCm 7.2 and the plugin of JAX 0.10.2."""
+    real, wanted = "librocm_smi64.so.7", "librocm_smi64.so.1"
+    rccl = "int rsmi_init(void); int ask_through_rccl(void) { return rsmi_init(); }"
+    source = """#include <stdio.h>
+        int rsmi_init(void), ask_through_rccl(void);
+        __attribute__((constructor)) static void start(void) {
+            fprintf(stderr, "calls: %d %d\\n", rsmi_init(), ask_through_rccl());
+        }"""
+    write(tmp_path / "lean/lib", {real: library(real, source="int rsmi_init(void) { return 7; }")})
+    write(tmp_path / "lean/lib", {"librccl.so.1": library("librccl.so.1", (real,), source=rccl)})
+    files = {"jax_plugins/xla_rocm7/xla_rocm_plugin.so": library(needs=(wanted, "librccl.so.1", HIP), source=source)}
+    install(wheel("jax-rocm7-pjrt", "0.10.2", files, "py3-none-manylinux_2_27_x86_64"))
+    assert "calls: 100 7\n" in rocstrap("devices", "--verbose", status=1).stderr
+    assert "calls: 100 7\n" in old_host(rocstrap, "create", status=None).stderr
+    assert not Path(rocstrap.json("env")["set"]["ROCM_PATH"], "lib", wanted).exists()
