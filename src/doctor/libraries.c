@@ -247,6 +247,8 @@ static void check_bare_loader(struct exam *exam, const struct fs *where, const c
 			some_are_ours = true;
 			continue;
 		}
+		if (stand_in_gives_way_to(&bare.fs, exam->rocm, object->path))
+			continue;
 		if (object->source == SOURCE_LD_LIBRARY_PATH)
 			by_variable = true;
 		list_add(exam->pool, &strangers, object->path);

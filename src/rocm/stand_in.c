@@ -97,12 +97,20 @@ static void leave_out_views(struct closure *closure)
 	closure->library_path = others;
 }
 
+bool stand_in_gives_way_to(const struct fs *fs, const rocstrap_rocm *rocm, const char *path)
+{
+	const char *hip = rocstrap_rocm_component_path(rocm, "hip");
+
+	if (!hip || !may_lack_observers(rocm) || !functions_of(path_name(path)))
+		return false;
+	return !other_rocm_around(fs, path, fs_host_path(fs, hip));
+}
+
 /* The real library that the loader finds outside every ROCm, such as one that the user built. NULL
  * if there is none. `bare` models that loader; it starts zeroed, and serves later calls too. */
 static const char *find_standalone(const struct closure *closure, struct closure *bare,
 				   const struct closure_problem *absent)
 {
-	const char *hip = rocstrap_rocm_component_path(closure->rocm, "hip");
 	struct fs where = { .pool = closure->fs.pool, .sysroot = absent->needer->sysroot };
 
 	if (!bare->ctx) {
@@ -110,14 +118,14 @@ static const char *find_standalone(const struct closure *closure, struct closure
 		bare->fs = closure->fs;
 		leave_out_views(bare);
 	}
-	if (!hip || closure_add(bare, &where, absent->needer->path, NULL) < 0)
+	if (closure_add(bare, &where, absent->needer->path, NULL) < 0)
 		return NULL;
 	FOR_EACH(object, bare->objects) {
 		const char *path = (*object)->path;
 
 		if (!list_has(&(*object)->aliases, absent->name))
 			continue;
-		if (!other_rocm_around(&bare->fs, path, fs_host_path(&bare->fs, hip)))
+		if (stand_in_gives_way_to(&bare->fs, closure->rocm, path))
 			return path;
 	}
 	return NULL;

@@ -23,3 +23,5 @@ int stand_ins_link(const rocstrap_context *ctx, struct pool *pool, const rocstra
 		   const char *plugin, view_entries *entries, rocstrap_error **err);
 /* Whether `path` leads to such a stand-in in a view. */
 bool stand_in_is_at(const struct fs *fs, const char *path);
+/* Whether `path` is a library that `rocm` may lack and that belongs to no other ROCm. */
+bool stand_in_gives_way_to(const struct fs *fs, const rocstrap_rocm *rocm, const char *path);

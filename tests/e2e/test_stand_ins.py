@@ -129,7 +129,9 @@ def test_a_profiler_that_the_user_built_is_not_hidden(rocstrap, install, profile
     rocstrap.env["LD_LIBRARY_PATH"] = f"{earlier_view}:{real_tracer(tmp_path / 'mine')}"
     assert "calls: 7 100" in rocstrap("devices", "--verbose", status=1).stderr
     assert "calls: 7 100" in rocstrap("exec", "--", sys.executable, "-c", OPEN_AS_ANY_HOST, path).stderr
-    assert "lacks libamd_smi.so.26, so" in rocstrap.findings("--no-probe")["profiling-off"]
+    found = rocstrap.findings("--no-probe", LD_LIBRARY_PATH=tmp_path / "mine")
+    assert "lacks libamd_smi.so.26, so" in found["profiling-off"]
+    assert "library-mixed" not in found
 
 
 @pytest.mark.parametrize("why", ["it is another ROCm's", "it cannot load"])
