@@ -156,9 +156,14 @@ def test_kill_at_any_point_leaves_old_or_new(rocstrap, server, words, tmp_path):
     old = rocstrap.json(*words, "--rocm", "10.1")
     for _ in range(40):
         running = rocstrap.start(*words)
-        time.sleep(dice.uniform(0, span * 1.1))
+        delay = dice.uniform(0, span * 1.1)
+        time.sleep(delay)
         running.kill()
-        killed += running.wait() != 0
+        if running.wait() != 0:
+            killed += 1
+        else:
+            # The run that was timed may have been a slow one.
+            span = min(span, delay)
         for entry in rocstrap.json("list")["environments"]:
             assert_whole(entry["prefix"], payload(1 if entry["id"] == old["id"] else 2))
         assert current(rocstrap)

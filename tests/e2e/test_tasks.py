@@ -6,7 +6,8 @@ import pytest
 from support import ROOT
 from support.hosts import LIBRARY
 
-SOURCES = ["tests/unit/task_test.c", "src/pjrt/task.c", "src/base/worker.c"]
+# ThreadSanitizer sees a lock that is made of atomics, as that of scratch.c is, only in code that it has compiled.
+SOURCES = ["tests/unit/task_test.c", "src/pjrt/task.c", "src/base/worker.c", "src/base/scratch.c"]
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
