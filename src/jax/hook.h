@@ -9,9 +9,6 @@
 #define JAX_HOOK_PACKAGE "_rocstrap_hook"
 /* The package in the directory for PYTHONPATH, where it must not shadow that one. */
 #define JAX_HOOK_PATH_PACKAGE "_rocstrap_path_hook"
-#define JAX_HOOK_LIBRARY "librocstrap-jax.so"
-/* The file in the directory for PYTHONPATH that names the release of rocstrap that wrote it. */
-#define JAX_HOOK_RELEASE "release"
 #define JAX_HOOK_REMEDY "Run `rocstrap install --venv` for that Python environment again."
 
 /* The text that jax_choice_parse() reads back as `choice`. */
@@ -34,10 +31,6 @@ int jax_hook_read(const struct fs *fs, const char *site, bool *present, struct j
 /* Fails with FORMAT if the hook in `site` has lost a file, and also if that cannot be told. */
 int jax_hook_check_whole(const struct fs *fs, const char *site, rocstrap_error **err);
 
-/* Gives the name of the directory for PYTHONPATH, which differs for each build of the hook. Fails
- * if this installation lacks the hook's library. */
-int jax_hook_name(const rocstrap_context *ctx, struct pool *pool, const char **name,
-		  rocstrap_error **err);
 /* Gives the directory for PYTHONPATH, from the first root that has it. If none does, it is made in
  * the writable one. Fails as jax_hook_install() does. */
 int jax_hook_publish(const rocstrap_context *ctx, struct pool *pool, const struct store *store,

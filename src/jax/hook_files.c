@@ -5,13 +5,12 @@
 #include "jax/hook.h"
 #include "rocm/elf_file.h"
 
-#include "build.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #define CHOICE_FILE "choice"
+#define LIBRARY_FILE "librocstrap-jax.so"
 /* ROCm 7 needs it and slim systems lack it. The hook has it if this installation carries it. */
 #define ATOMIC_FILE "libatomic.so.1"
 /* A folder that has lost its __init__.py still imports, so the line asks for a name from it. */
@@ -23,8 +22,7 @@ enum {
 };
 
 /* In the order in which they are put in place. */
-static const char *const package_files[] = { JAX_HOOK_LIBRARY, "jax.py", "__init__.py",
-					     CHOICE_FILE };
+static const char *const package_files[] = { LIBRARY_FILE, "jax.py", "__init__.py", CHOICE_FILE };
 
 /* From src/resources. */
 extern const char resource_hook_init_py[];
@@ -64,7 +62,7 @@ static int write_package(const rocstrap_context *ctx, struct pool *pool, const c
 		return -1;
 	if (directory_make(package, err) < 0)
 		return -1;
-	if (copy_library(pool, library, package, JAX_HOOK_LIBRARY, err) < 0)
+	if (copy_library(pool, library, package, LIBRARY_FILE, err) < 0)
 		return -1;
 	if (atomic && copy_library(pool, atomic, package, ATOMIC_FILE, err) < 0)
 		return -1;
@@ -199,14 +197,6 @@ static int name_build(const rocstrap_context *ctx, struct pool *pool, const char
 	return pool_check(pool, err);
 }
 
-int jax_hook_name(const rocstrap_context *ctx, struct pool *pool, const char **name,
-		  rocstrap_error **err)
-{
-	const char *library;
-
-	return name_build(ctx, pool, &library, name, err);
-}
-
 static int fill_for_path(const rocstrap_context *ctx, struct pool *pool, const char *library,
 			 const char *directory, rocstrap_error **err)
 {
@@ -218,8 +208,6 @@ static int fill_for_path(const rocstrap_context *ctx, struct pool *pool, const c
 	if (write_text(pool, package, "__pycache__", "", err) < 0)
 		return -1;
 	if (write_text(pool, directory, "__pycache__", "", err) < 0)
-		return -1;
-	if (write_text(pool, directory, JAX_HOOK_RELEASE, ROCSTRAP_VERSION "\n", err) < 0)
 		return -1;
 	return write_text(pool, directory, "sitecustomize.py", resource_hook_sitecustomize_py, err);
 }

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/scratch.h"
 #include "net/spool.h"
-#include "publish/old_hooks.h"
 #include "publish/stored_wheel.h"
 #include "rocm/layout.h"
 #include "rocm/stand_in.h"
@@ -127,45 +126,6 @@ static void forget_urls(const struct collector *collector)
 		if (is_sha256(hash) && !list_has(&collector->used, hash))
 			unlink(link);
 	}
-}
-
-static int collect_old_python_plugin(const struct collector *collector, const char *path,
-				     rocstrap_error **err)
-{
-	struct stat status;
-
-	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return 0;
-	collector->collected->wheels++;
-	collector->collected->bytes += status.st_size;
-	if (collector->dry_run)
-		return 0;
-	if (unlink(path) < 0)
-		return error_from_errno(err, errno, "cannot remove %s", path);
-	rmdir(path_parent(collector->pool, path));
-	return 0;
-}
-
-/* Release 0.1 kept these only to hand them to pip, which copied what they hold. */
-static int collect_old_python_plugins(const struct collector *collector, rocstrap_error **err)
-{
-	struct pool *pool = collector->pool;
-	const char *area = store_path(collector->store, pool, STORE_OLD_PYTHON_PLUGINS, NULL);
-	string_list wheels =
-		fs_glob(HOST_FS(pool), area, "jax-rocm*-plugin/jax_rocm*_plugin-*.whl");
-	string_list running;
-
-	if (store_list_staging(collector->store, pool, &running, err) < 0)
-		return -1;
-	/* An install by that release pins none of them. */
-	if (running.count)
-		return 0;
-	FOR_EACH(wheel, wheels)
-		if (collect_old_python_plugin(collector, *wheel, err) < 0)
-			return -1;
-	if (!collector->dry_run)
-		rmdir(area);
-	return 0;
 }
 
 /* A download whose lock is held belongs to a running install. */
@@ -294,15 +254,11 @@ int collect_garbage(const struct transaction *transaction, bool dry_run,
 		return -1;
 	if (!dry_run)
 		forget_urls(&collector);
-	if (collect_old_python_plugins(&collector, err) < 0)
-		return -1;
 	file_close(&lock);
 
 	if (collect_downloads(&collector, err) < 0)
 		return -1;
-	if (collect_views(&collector, err) < 0)
-		return -1;
-	return old_hooks_retire(transaction, dry_run, collected, err);
+	return collect_views(&collector, err);
 }
 
 int collect_rejected_wheel(const struct transaction *transaction, const char *sha256,

@@ -4,13 +4,13 @@
 #include "publish/transaction.h"
 
 struct collected {
-	size_t wheels, downloads, views, hooks, cache_entries;
+	size_t wheels, downloads, views, cache_entries;
 	uint64_t bytes;
 };
 
-/* Deletes unused wheels, unfinished downloads, views of ROCm trees that are gone and older builds'
- * hooks, and counts them; with `dry_run` it only counts. It is safe beside running installs. If an
- * area of the store or a manifest cannot be read, it fails and deletes nothing. */
+/* Deletes unused wheels, unfinished downloads and views of ROCm trees that are gone, and counts
+ * them; with `dry_run` it only counts. It is safe beside running installs. If an area of the store
+ * or a manifest cannot be read, it fails and deletes nothing. */
 int collect_garbage(const struct transaction *transaction, bool dry_run,
 		    struct collected *collected, rocstrap_error **err);
 /* Gives up this run's pin on a wheel that turned out to be of no use, and deletes it unless an

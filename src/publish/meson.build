@@ -6,7 +6,6 @@ helper_sources += files(
   'devel_links.c',
   'fetch.c',
   'mend.c',
-  'old_hooks.c',
   'processes.c',
   'python_plugins.c',
   'remove.c',

@@ -6,10 +6,8 @@ in rocstrap's store, and sees to it that JAX cannot pass over a plugin that fail
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import dataclasses
-import fcntl
 import importlib.machinery as machinery
 import importlib.metadata
 import importlib.util
@@ -67,12 +65,6 @@ def facts_without_library(error: OSError, prefix: bytes | None) -> list[tuple[st
     return [("error", f"the hook is damaged: {error}", remedy)]
 
 
-def hold(library: Path) -> None:
-    """Keeps `rocstrap gc`, on any machine that shares the store's locks, from this hook until the process ends."""
-    with contextlib.suppress(OSError):
-        fcntl.flock(os.open(library, os.O_RDONLY), fcntl.LOCK_SH)
-
-
 def call_library(prefix: bytes | None) -> list[tuple[str, str, str | None]]:
     facts = []
 
@@ -85,11 +77,8 @@ def call_library(prefix: bytes | None) -> list[tuple[str, str, str | None]]:
     sites = [os.fsencode(os.path.abspath(entry)) for entry in sys.path if isinstance(entry, str)]
     site_array = (ctypes.c_char_p * (len(sites) + 1))(*sites)
 
-    library = PACKAGE / "librocstrap-jax.so"
-    if hook_site is None:
-        hold(library)
     try:
-        start = ctypes.CDLL(str(library)).rocstrap_jax_start
+        start = ctypes.CDLL(str(PACKAGE / "librocstrap-jax.so")).rocstrap_jax_start
     except OSError as error:
         return facts_without_library(error, prefix)
     start.restype = None

@@ -18,7 +18,7 @@ static const char *const area_names[] = {
 	[STORE_DURATIONS] = "durations", [STORE_BUILDS] = "builds",
 	[STORE_CACHE] = "cache",         [STORE_STAGING] = "tmp",
 	[STORE_LOCK] = "lock",           [STORE_CURRENT] = "current",
-	[STORE_PREVIOUS] = "previous",   [STORE_OLD_PYTHON_PLUGINS] = "kernels",
+	[STORE_PREVIOUS] = "previous",
 };
 
 static const char *const part_names[] = {

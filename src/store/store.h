@@ -24,22 +24,21 @@ struct store {
 
 /* What lies directly in a root. */
 enum store_area {
-	STORE_ENVIRONMENTS,       /* by id */
-	STORE_WHEELS,             /* unpacked, by SHA-256 */
-	STORE_URLS,               /* links whose text is the hash of what a URL held */
-	STORE_DOWNLOADS,          /* unfinished files */
-	STORE_VIEWS,              /* of ROCm trees outside the store */
-	STORE_HOOKS,              /* Python's start-up hook, for `env` and `exec` */
-	STORE_VENVS,              /* links to each site-packages that links into the store */
-	STORE_PYTHON_PLUGINS,     /* by environment: links whose text is the hash of a wheel */
-	STORE_OLD_PYTHON_PLUGINS, /* by project: the whole wheels that release 0.1 kept */
-	STORE_DURATIONS,          /* of tests, by suite */
-	STORE_BUILDS,             /* Bazel's cache, and JAX's sources */
-	STORE_CACHE,              /* compiled programs, by the hash of all that they depend on */
-	STORE_STAGING,            /* a directory for each running transaction */
-	STORE_LOCK,               /* a file */
-	STORE_CURRENT,            /* a link to an environment */
-	STORE_PREVIOUS,           /* the same */
+	STORE_ENVIRONMENTS,   /* by id */
+	STORE_WHEELS,         /* unpacked, by SHA-256 */
+	STORE_URLS,           /* links whose text is the hash of what a URL held */
+	STORE_DOWNLOADS,      /* unfinished files */
+	STORE_VIEWS,          /* of ROCm trees outside the store */
+	STORE_HOOKS,          /* Python's start-up hook, for `env` and `exec` */
+	STORE_VENVS,          /* links to each site-packages that links into the store */
+	STORE_PYTHON_PLUGINS, /* by environment: links whose text is the hash of a wheel */
+	STORE_DURATIONS,      /* of tests, by suite */
+	STORE_BUILDS,         /* Bazel's cache, and JAX's sources */
+	STORE_CACHE,          /* compiled programs, by the hash of all that they depend on */
+	STORE_STAGING,        /* a directory for each running transaction */
+	STORE_LOCK,           /* a file */
+	STORE_CURRENT,        /* a link to an environment */
+	STORE_PREVIOUS,       /* the same */
 };
 
 /* What lies in the directory of an environment, a wheel or a transaction. */

@@ -15,7 +15,6 @@ static json_t *collected_json(const struct collected *collected)
 	json_object_set_new(result, "wheels", json_integer((json_int_t)collected->wheels));
 	json_object_set_new(result, "downloads", json_integer((json_int_t)collected->downloads));
 	json_object_set_new(result, "views", json_integer((json_int_t)collected->views));
-	json_object_set_new(result, "hooks", json_integer((json_int_t)collected->hooks));
 	json_object_set_new(result, "cache_entries",
 			    json_integer((json_int_t)collected->cache_entries));
 	return result;
@@ -38,11 +37,10 @@ static int run(struct cli *cli, rocstrap_error **err)
 	if (cli->json)
 		return output_json(cli, collected_json(&collected), err);
 	fprintf(cli->out,
-		"%s %s (unused wheels: %zu, unfinished downloads: %zu, stale views: %zu, old "
-		"hooks: %zu, cache entries: %zu)\n",
+		"%s %s (unused wheels: %zu, unfinished downloads: %zu, stale views: %zu, cache "
+		"entries: %zu)\n",
 		options->dry_run ? "Would free" : "Freed", text_size(cli->pool, collected.bytes),
-		collected.wheels, collected.downloads, collected.views, collected.hooks,
-		collected.cache_entries);
+		collected.wheels, collected.downloads, collected.views, collected.cache_entries);
 	return 0;
 }
 
