@@ -212,6 +212,10 @@ int binding_make(struct pool *pool, const struct binding_request *request, struc
 		return -1;
 	if (pool_check(pool, err) < 0)
 		return -1;
+	/* If the key was meant for this slot, it and the input in order would change places. */
+	FOR_EACH(slot, chosen)
+		if ((*slot)->withheld && !(*slot)->dropped)
+			return binding_refuse_doubt(&binder, *slot, err);
 	for (size_t replica = 0; replica < request->replicas; replica++)
 		if (bind_replica(&binder, &chosen, replica, binding, err) < 0)
 			return -1;

@@ -165,6 +165,15 @@ int binding_refuse_name(const struct binder *binder, const struct input *input,
 			 nearest_text(binder->pool, &nearest, "names"));
 }
 
+int binding_refuse_doubt(const struct binder *binder, const struct slot *slot, rocstrap_error **err)
+{
+	return error_set(err, ARGUMENT,
+			 "Say which arguments the file is for with PREFIX=FILE, or give that "
+			 "parameter its value by name. " SEE_THE_NAMES,
+			 "%s is ambiguous: it fits the parameter %s, and another one as well",
+			 input_label(binder->pool, slot->withheld), slot->parameter->name);
+}
+
 int binding_refuse_input(const struct binder *binder, const struct slot *slot,
 			 const struct input *input, rocstrap_error **err)
 {

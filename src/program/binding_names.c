@@ -4,10 +4,21 @@
 
 #include <stdlib.h>
 
-/* The inputs that have a name, and all the slots, each sorted by name. */
+/* An input whose name is an ending of a slot's. What comes before that ending is the stem. */
+struct match {
+	struct slot *slot;
+	const struct input *input;
+	size_t stem_length;
+};
+
+typedef ARRAY(struct match) match_list;
+
 struct lookup {
-	input_refs inputs;
-	slot_list slots;
+	input_refs inputs; /* those that have a name, sorted by it */
+	slot_list slots;   /* all, sorted by name */
+	/* The matches that do not belong further out, sorted by file and stem. */
+	match_list stems;
+	size_t *uses; /* for each input, how many of those it has */
 };
 
 /* The name that consists of the first `stem_length` bytes of `stem`, and then `ending`. */
@@ -45,6 +56,18 @@ static int by_name(const void *left, const void *right)
 	if (order)
 		return order;
 	return a < b ? -1 : 1;
+}
+
+static int by_file_and_stem(const void *left, const void *right)
+{
+	const struct match *a = left;
+	const struct match *b = right;
+
+	if (a->input->file != b->input->file)
+		return a->input->file < b->input->file ? -1 : 1;
+	if (a->stem_length != b->stem_length)
+		return a->stem_length < b->stem_length ? -1 : 1;
+	return memcmp(a->slot->name, b->slot->name, a->stem_length);
 }
 
 /* The index of the first input whose name is not before `name`. */
@@ -109,39 +132,97 @@ static const char *shorter_ending(const char *ending)
 
 /* The key "bias" is the value of "0.bias". If its file lacks "fc.bias", it must not pass for the
  * value of "0.fc.bias" as well. */
-static bool belongs_further_out(const struct input *input, const struct slot *slot,
-				const char *ending, const slot_list *sorted)
+static bool belongs_further_out(const struct match *match, const slot_list *sorted)
 {
-	for (const char *rest = slot->name; rest != ending; rest = shorter_ending(rest)) {
-		struct spliced_name name = { slot->name, (size_t)(rest - slot->name), ending };
+	const char *whole = match->slot->name;
+	const char *ending = whole + match->stem_length;
+
+	for (const char *rest = whole; rest != ending; rest = shorter_ending(rest)) {
+		struct spliced_name name = { whole, (size_t)(rest - whole), ending };
 		struct slot **outer = bsearch(&name, sorted->items, sorted->count,
 					      sizeof(struct slot *), compare_with_slot);
 
-		if (outer && serves(input, *outer, ending))
+		if (outer && serves(match->input, *outer, ending))
 			return true;
 	}
 	return false;
 }
 
-static int bind_slot(struct pool *pool, struct slot *slot, const struct lookup *lookup, bool *found,
-		     rocstrap_error **err)
+/* Whether some key of the match's file has so much of the slot's name as its stem. */
+static bool file_has_stem(const struct lookup *lookup, struct match match, size_t length)
 {
-	const input_refs *sorted = &lookup->inputs;
+	match.stem_length = length;
+	return lookup->stems.count && bsearch(&match, lookup->stems.items, lookup->stems.count,
+					      sizeof match, by_file_and_stem);
+}
 
+/* The key "w" is the value of "0.w". If its file has "mu.w" for "1.mu.w" and lacks "nu.w", it must
+ * not pass for the value of "1.nu.w" as well. */
+static bool is_shorter_than_its_neighbours(const struct binder *binder, const struct match *match,
+					   const struct lookup *lookup)
+{
+	if (lookup->uses[match->input - binder->request->arrays->inputs.items] < 2)
+		return false;
+	for (size_t length = 1; length < match->stem_length; length++)
+		if (match->slot->name[length - 1] == '.' && file_has_stem(lookup, *match, length))
+			return true;
+	return false;
+}
+
+/* Adds the slot's matches, those with the longest names first. */
+static void add_matches(struct pool *pool, struct slot *slot, const input_refs *sorted,
+			match_list *matches)
+{
 	for (const char *ending = slot->name; ending; ending = shorter_ending(ending)) {
 		for (size_t i = first_from(sorted, ending); i < sorted->count; i++) {
-			const struct input *input = sorted->items[i];
+			struct match match = { slot, sorted->items[i],
+					       (size_t)(ending - slot->name) };
 
-			if (!text_equal(input->name, ending))
+			if (!text_equal(match.input->name, ending))
 				break;
-			if (!serves(input, slot, ending))
-				continue;
-			if (belongs_further_out(input, slot, ending, &lookup->slots))
-				continue;
-			found[input->file] = true;
-			if (take(pool, slot, input, err) < 0)
-				return -1;
+			if (serves(match.input, slot, ending))
+				ARRAY_ADD(pool, matches, match);
 		}
+	}
+}
+
+/* Gives the matches that do not belong further out, in the order of the slots, and those that do.
+ */
+static void find_matches(const struct binder *binder, struct lookup *lookup, match_list *kept,
+			 match_list *further_out)
+{
+	struct pool *pool = binder->pool;
+	match_list all = { 0 };
+
+	FOR_EACH(slot, binder->slots)
+		add_matches(pool, *slot, &lookup->inputs, &all);
+	FOR_EACH(match, all) {
+		if (belongs_further_out(match, &lookup->slots)) {
+			match->slot->withheld = match->input;
+			ARRAY_ADD(pool, further_out, *match);
+			continue;
+		}
+		lookup->uses[match->input - binder->request->arrays->inputs.items]++;
+		ARRAY_ADD(pool, kept, *match);
+		ARRAY_ADD(pool, &lookup->stems, *match);
+	}
+	ARRAY_SORT(&lookup->stems, by_file_and_stem);
+}
+
+/* The key "1" is the name of the second argument. But if its file's "0" is the value of "0.0", the
+ * key is as likely that of "0.1". */
+static int check_doubts(const struct binder *binder, const match_list *further_out,
+			const struct lookup *lookup, rocstrap_error **err)
+{
+	FOR_EACH(match, *further_out) {
+		struct slot *slot = match->slot;
+
+		if (slot->input || slot->given || slot->dropped)
+			continue;
+		if (!file_has_stem(lookup, *match, match->stem_length))
+			continue;
+		slot->withheld = match->input;
+		return binding_refuse_doubt(binder, slot, err);
 	}
 	return 0;
 }
@@ -175,7 +256,9 @@ int binding_by_name(struct binder *binder, rocstrap_error **err)
 	const rocstrap_arrays *arrays = binder->request->arrays;
 	struct pool *pool = binder->pool;
 	bool *found = pool_alloc(pool, arrays->file_count * sizeof *found);
-	struct lookup lookup = { 0 };
+	struct lookup lookup = { .uses = pool_alloc(pool, arrays->inputs.count * sizeof(size_t)) };
+	match_list further_out = { 0 };
+	match_list matches = { 0 };
 
 	FOR_EACH(input, arrays->inputs)
 		if (input->name)
@@ -184,10 +267,23 @@ int binding_by_name(struct binder *binder, rocstrap_error **err)
 		ARRAY_ADD(pool, &lookup.slots, *slot);
 	if (pool_check(pool, err) < 0)
 		return -1;
+	if (!lookup.slots.count)
+		return check_typed_names(binder, found, err);
 	ARRAY_SORT(&lookup.inputs, by_name);
 	ARRAY_SORT(&lookup.slots, by_slot_name);
-	FOR_EACH(slot, binder->slots)
-		if (bind_slot(pool, *slot, &lookup, found, err) < 0)
+	find_matches(binder, &lookup, &matches, &further_out);
+	if (pool_check(pool, err) < 0)
+		return -1;
+	FOR_EACH(match, matches) {
+		if (is_shorter_than_its_neighbours(binder, match, &lookup)) {
+			match->slot->withheld = match->input;
+			continue;
+		}
+		found[match->input->file] = true;
+		if (take(pool, match->slot, match->input, err) < 0)
 			return -1;
+	}
+	if (check_doubts(binder, &further_out, &lookup, err) < 0)
+		return -1;
 	return check_typed_names(binder, found, err);
 }

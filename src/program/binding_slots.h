@@ -11,6 +11,8 @@ struct slot {
 	bool dropped;
 	bool given;
 	const struct input *input; /* the one that its name found */
+	/* A key that fits its name, but was kept for another slot. */
+	const struct input *withheld;
 };
 
 typedef ARRAY(struct slot *) slot_list;
@@ -23,8 +25,8 @@ struct binder {
 	input_refs in_order; /* the inputs that have no name */
 };
 
-/* Gives slots the inputs that their names find. Fails if two find one slot, or if a name or prefix
- * that the user typed finds none. */
+/* Gives slots the inputs that their names find. Fails if two find one slot, if a name or prefix
+ * that the user typed finds none, or if there is no telling which slot a key is for. */
 int binding_by_name(struct binder *binder, rocstrap_error **err);
 
 /* Whether the input has the type and shape of the slot. */
@@ -40,6 +42,9 @@ int binding_refuse_count(const struct binder *binder, const slot_list *open, roc
 /* No slot has the input's name, or lies below its prefix. */
 int binding_refuse_name(const struct binder *binder, const struct input *input,
 			rocstrap_error **err);
+/* The key that was withheld from the slot may have been meant for it. */
+int binding_refuse_doubt(const struct binder *binder, const struct slot *slot,
+			 rocstrap_error **err);
 /* The input does not fit the slot. */
 int binding_refuse_input(const struct binder *binder, const struct slot *slot,
 			 const struct input *input, rocstrap_error **err);

@@ -98,6 +98,26 @@ def test_a_key_does_not_stand_in_for_a_deeper_one_that_is_absent(values, refusal
     assert values("w.safetensors", "w.fc=fc.safetensors") == [10, 20]
 
 
+def test_a_key_that_two_parameters_fit_does_not_change_places_with_an_input(values, refusal, scalars, tmp_path):
+    write(tmp_path, {"program": returning("p['w']", "p['scale']", "scale")})
+    write(tmp_path, {"p.safetensors": safetensors({"w": 10, "scale": 20})})
+    write(tmp_path, {"scale.safetensors": safetensors({"scale": 20})})
+    assert "'scale' in p.safetensors is ambiguous: it fits the parameter p.scale" in refusal("p.safetensors", "1.npy")
+    assert "'scale' in p.safetensors is ambiguous" in refusal("p.safetensors")
+    assert "'scale' in scale.safetensors is ambiguous" in refusal("scale.safetensors", "1.npy", "2.npy")
+    assert values("p=p.safetensors", "1.npy") == [10, 20, 1]
+    assert values("p.safetensors", "p.scale=1.npy") == [10, 1, 20]
+
+
+def test_a_weight_does_not_stand_in_for_its_absent_moment(values, refusal, tmp_path):
+    write(tmp_path, {"program": returning("p['w']", "state.mu['w']", "state.nu['w']")})
+    write(tmp_path, {"whole.safetensors": safetensors({"w": 1, "mu.w": 2, "nu.w": 3})})
+    write(tmp_path, {"part.safetensors": safetensors({"w": 1, "mu.w": 2})})
+    assert values("whole.safetensors") == [1, 2, 3]
+    assert "1 parameter has no value:\n  state.nu.w" in refusal("part.safetensors")
+    assert values("part.safetensors", "state.nu=part.safetensors") == [1, 2, 1]
+
+
 def test_one_key_serves_models_that_stand_side_by_side(values, tmp_path):
     write(tmp_path, {"program": returning("net['w']", "state['average']['w']"), "a.safetensors": safetensors({"w": 5})})
     assert values("a.safetensors") == [5, 5]
