@@ -137,6 +137,13 @@ const struct known_message known_messages[] = {
 	{
 		.finding = FINDING_PROGRAM_UNSUPPORTED,
 		.code = ROCSTRAP_ERROR_UNSUPPORTED,
+		.texts = TEXTS("`LessThan` is not serializable"),
+		.meaning = "this plugin cannot save a program that sorts once it has run",
+		.remedy = "Load the program anew, and serialise it before its first call.",
+	},
+	{
+		.finding = FINDING_PROGRAM_UNSUPPORTED,
+		.code = ROCSTRAP_ERROR_UNSUPPORTED,
 		.texts = TEXTS("in an unexpected memory space"),
 		.meaning = "an input is in another kind of memory than its parameter names "
 			   "(mhlo.memory_kind)",

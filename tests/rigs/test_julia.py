@@ -266,6 +266,8 @@ def layer(weights, unused, x):
     return {"y": x @ only["w"] + only["b"]}
 weights = {"layers": [{"w": jnp.zeros((2, 3)), "b": jnp.zeros(3)}]}
 open("layer.jaxexport", "wb").write(jax.export.export(jax.jit(layer))(weights, jnp.zeros(5), jnp.zeros(2)).serialize())
+weights["spare"] = jnp.zeros(1)
+open("spare.jaxexport", "wb").write(jax.export.export(jax.jit(layer))(weights, jnp.zeros(5), jnp.zeros(2)).serialize())
 """
 
 

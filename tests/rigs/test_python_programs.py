@@ -157,3 +157,45 @@ assert program(Plain(w=10, b=1))[0] == 9
 assert program(Registered("static", w=10, b=1))[0] == -9
 """
     run_python(rocstrap, script, cpu_plugin, JAX_PLATFORMS="cpu")
+
+
+EXPORT_ODD_NAMES = """
+import jax
+def export(path, function, *arguments, **named):
+    open(path, "wb").write(jax.export.export(jax.jit(function))(*arguments, **named).serialize())
+
+weights = {"w": 1.0, "spare": 1.0}
+export("step.jaxexport", lambda weights, x, mask, y, *, mode: weights["w"] * x - y, weights, 1.0, 1.0, 1.0, mode=1)
+export("twins.jaxexport", lambda x: {"a.b": x, "a": {"b": -x}}, 1.0)
+"""
+
+
+def test_what_an_export_drops_and_names_twice(rocstrap, cpu_plugin, tmp_path):
+    subprocess.run([CACHE / "python/bin/python", "-c", EXPORT_ODD_NAMES], cwd=tmp_path, check=True)
+    script = """
+client = rocstrap.Client(plugin=sys.argv[1])
+np.savez("weights.npz", w=np.float32(2), spare=np.float32(50))
+step = client.load("step.jaxexport").bind("weights.npz")
+assert step(3.0, 100.0, 1.0, mode=7) == [5]
+assert step(3.0, 1.0) == [5]
+
+twins = client.load("twins.jaxexport")
+with pytest.raises(rocstrap.Error, match="two results are named a.b"):
+    twins.by_name(twins(1.0))
+"""
+    run_python(rocstrap, script, cpu_plugin)
+
+
+def test_a_sort_must_be_serialised_before_it_runs(rocstrap, cpu_plugin):
+    script = """
+import jax
+client = rocstrap.Client(plugin=sys.argv[1])
+x = np.float32([1, 3, 2])
+text = jax.jit(jax.numpy.argsort).lower(x).as_text()
+used = client.compile(text)
+used(x)
+with pytest.raises(rocstrap.Error, match="before its first call"):
+    used.serialize()
+assert client.load(client.compile(text).serialize())(x)[0].tolist() == [0, 2, 1]
+"""
+    run_python(rocstrap, script, cpu_plugin, JAX_PLATFORMS="cpu")

@@ -109,7 +109,12 @@ for a whole argument. Either way, what JAX dropped may be given or left out.
 function names_for(placement::Placement, values::Vector, complete::Bool)
     all_open = filter(name -> is_open(placement, name), placement.arguments)
     kept = filter(!in(placement.dropped), all_open)
-    choices = any(is_container, values) ? [unique(argument_of.(kept)), unique(argument_of.(all_open))] : [kept, all_open]
+    # An unused weight went with the rest of its argument, as with a checkpoint.
+    closed = setdiff(Set(argument_of.(placement.names)), argument_of.(kept))
+    choices = [kept, all_open, filter(name -> !(argument_of(name) in closed), all_open)]
+    if any(is_container, values)
+        choices = [unique(argument_of.(names)) for names in choices]
+    end
     # Only the count tells whether dropped arguments are meant. `bind` may get any count, so there they always are.
     if !complete && length(values) <= length(last(choices))
         return last(choices)[1:length(values)]

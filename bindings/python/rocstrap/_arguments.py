@@ -80,6 +80,7 @@ class Names:
         for name, position in dropped.items():
             self._arguments.insert(position, None)
             names.insert(position, name)
+        self._argument_names = names
         self._branches = {name[:dot] for name in names for dot, letter in enumerate(name) if letter == "."}
 
         # As with functools.partial, the positional arguments of a call go past those that are wholly bound.
@@ -99,11 +100,11 @@ class Names:
         """The value for each input that is not bound, by index. Raises Error if one has none, or two."""
         found = self.match(named)
         if self._unnamed:
-            self._place_in_order([leaf for value in positional for leaf in _leaves_in_order(value)], found)
+            self._place_in_order([leaf for value in positional for leaf in _leaves_in_order(value)], named, found)
         elif self._is_nested(positional, named):
             self._place_by_root(positional, named, found)
         else:
-            self._place_in_order(positional, found)
+            self._place_in_order(positional, named, found)
         missing = [self._inputs[index] for index in self._open if index not in found]
         if missing:
             raise Error("argument", f"no value is given for {_listed(missing)}", "The program's `inputs` lists all.")
@@ -149,11 +150,21 @@ class Names:
         for root, value in zip(roots, positional, strict=False):
             self._place(root, value, found)
 
-    def _place_in_order(self, values: Sequence[object], found: dict[int, object]) -> None:
-        places = [index for index in self._arguments if index not in found and index not in self._bound]
-        # Dropped arguments are all given, or all left out.
-        if len(values) != len(places):
-            places = [index for index in places if index is not None]
+    def _places(self, count: int, named: Collection[str], found: Collection[int]) -> list[int | None]:
+        """Where so many values in order go. Dropped arguments are all given, or all left out."""
+        arguments = zip(self._argument_names, self._arguments, strict=True)
+        unfilled = [(name, index) for name, index in arguments if index not in found and index not in self._bound]
+        if count == len(unfilled):
+            return [index for _, index in unfilled]
+        # An unused weight went with its checkpoint, and an unused keyword argument with its keyword.
+        open_roots = set(self._roots).difference(named)
+        places = [index for name, index in unfilled if index is not None or name.partition(".")[0] in open_roots]
+        if count == len(places):
+            return places
+        return [index for index in places if index is not None]
+
+    def _place_in_order(self, values: Sequence[object], named: Collection[str], found: dict[int, object]) -> None:
+        places = self._places(len(values), named, found)
         if len(values) > len(places):
             message = f"the program takes {len(places)} inputs, and got {len(values)}"
             raise Error("argument", message, "The program's `inputs` lists them.")

@@ -240,7 +240,12 @@ class Executable:
 
     def by_name(self, results: Sequence[Any]) -> Mapping[str, Any]:
         """The results of a call, or of one replica, under the names of `outputs`."""
-        return {port.name: result for port, result in zip(self.outputs, results, strict=True)}
+        named: dict[str, Any] = {}
+        for port, result in zip(self.outputs, results, strict=True):
+            if port.name in named:
+                raise Error("argument", f"two results are named {port.name}", "Take them in the order of `outputs`.")
+            named[port.name] = result
+        return named
 
     def memory_stats(self) -> dict[str, int]:
         """The bytes that a call needs on each device, such as "temp_size_in_bytes"."""

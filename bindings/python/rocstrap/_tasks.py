@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from ._library import Handle, call, get, keep_for_ever
+from ._library import Handle, call, functions, get, keep_for_ever
 
 # Python runs signal handlers between waits of this length.
 _WAIT_MILLISECONDS = 50
@@ -31,16 +31,19 @@ def call_interruptibly(name: str, *arguments: object, keep: object = None) -> No
     if threading.current_thread() is not threading.main_thread():
         call(name, *arguments)
         return
-    _forget_done_tasks()
+    if _running:
+        _forget_done_tasks()
     task = Handle("task")
+    wait = functions()["task_wait"]
+    done = False
     _running[task] = (arguments, keep)
     try:
         call(_TASK_FUNCTIONS[name], *arguments, task.out)
-        while not get("task_wait", task, _WAIT_MILLISECONDS):
-            pass
+        while not done:
+            done = wait(task, _WAIT_MILLISECONDS)
         call("task_finish", task)
     finally:
-        if task.address is None or get("task_wait", task, 0):
+        if done or task.address is None or wait(task, 0):
             _running.pop(task, None)
 
 

@@ -53,6 +53,7 @@ end
 @testset "files" begin
     @test layer("weights.npz", x) == expected
     @test layer(0 => "weights.npz", 2 => "x.npy") == expected
+    @test load(client, "spare.jaxexport")("weights.npz", unused, x) == expected
     Rocstrap.save("weights.safetensors", ["layers.0.w" => Buffer(client, w), "layers.0.b" => Buffer(client, b)])
     bound = bind(layer, "weights.safetensors")
     GC.gc()
