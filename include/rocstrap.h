@@ -588,7 +588,7 @@ int rocstrap_executable_load(rocstrap_client *client, const void *data, size_t s
  * Each target is a name such as "gfx942" or "gfx942:xnack+", a list of names, or, if it holds a
  * '/', the path of a file from `rocstrap devices --save-target`. progress may be NULL; it is given
  * `user` and no figures, five times a second, so that it can cancel. Gives bytes that
- * rocstrap_executable_load() accepts; release them with rocstrap_free().
+ * rocstrap_executable_load() accepts; release them with rocstrap_free(). It uses the compile cache.
  *
  * A sharded program is compiled for as many GPUs as it has partitions. The options "nodes" (1) and
  * "ranks" (one on each node) say how many machines and how many processes in all will share them.

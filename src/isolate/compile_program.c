@@ -34,14 +34,6 @@ static int check_options(const string_list *options, rocstrap_error **err)
 	return values_set_from_texts(&values, options, err);
 }
 
-/* This is the only way to get at the code objects: the serialised program compresses them. A forked
- * child sees this process's variables, and a spawned one the context's. */
-static int keep_code_objects(rocstrap_context *ctx, rocstrap_error **err)
-{
-	setenv(KEEP_FILES_VARIABLE, "1", 1);
-	return rocstrap_context_setenv(ctx, KEEP_FILES_VARIABLE, "1", err);
-}
-
 int compile_prepare(rocstrap_context *ctx, struct pool *pool, const char *path,
 		    struct program_compilation *job, rocstrap_error **err)
 {
@@ -56,8 +48,9 @@ int compile_prepare(rocstrap_context *ctx, struct pool *pool, const char *path,
 				 path);
 	if (for_here && mixed_gpus_prepare(ctx, pool, &job->program, &job->options, err) < 0)
 		return -1;
-	if (keep_code_objects(ctx, err) < 0)
-		return -1;
+	/* This is the only way to get at the code objects: the serialised program compresses them.
+	 */
+	setenv(KEEP_FILES_VARIABLE, "1", 1);
 	return context_scratch(ctx, pool, &job->scratch, err);
 }
 
@@ -154,6 +147,7 @@ int compile_here(struct pool *pool, rocstrap_client *client, int report_fd,
 	setenv("TMPDIR", job->scratch, 1);
 	if (rocstrap_compile(client, program->data, program->size, &options, &executable, err) < 0)
 		return error_prefix(err, "%s", program->name);
+	target.cached = rocstrap_executable_cached(executable);
 	target.devices = placement_device_count(&executable->placement);
 	target.gpu_memory = gpu_memory_of(client, pool);
 	target.memory = executable_memory_needed(client->api, executable->handle);

@@ -4,6 +4,7 @@
  *   lib/           links to the inert library, under the names of ROCm's libraries
  *   N/config       the description of the Nth target
  *   N/compiled     the child's result, beside the code objects that XLA leaves in N/
+ *   N/cached       an empty file, if that result came from the cache
  */
 #include "isolate/cross_compile.h"
 
@@ -11,6 +12,7 @@
 #include "gpu/target.h"
 #include "isolate/plugin_child.h"
 #include "pjrt/ahead_of_time.h"
+#include "pjrt/compile_cache.h"
 #include "pjrt/messages.h"
 #include "pjrt/plugin.h"
 #include "pjrt/values.h"
@@ -20,6 +22,7 @@
 #define PROGRAM_FILE "program"
 #define CONFIG_FILE "config"
 #define COMPILED_FILE "compiled"
+#define CACHED_FILE "cached"
 
 static int read_file_in(struct pool *pool, const char *directory, const char *name, char **data,
 			size_t *size, rocstrap_error **err)
@@ -46,50 +49,42 @@ static int load_plugin(rocstrap_context *ctx, const struct isolate_child *child,
 	/* Old plugins still need the real bitcode and linker, which these variables name. */
 	if (rocstrap_runtime_apply(runtime, err) < 0)
 		return -1;
-	/* XLA leaves the code objects in its temporary directory. */
+	/* XLA leaves the code objects in its temporary directory. An entry of the cache holds them
+	 * even if this caller has no use for them, since the next may. */
+	setenv(KEEP_FILES_VARIABLE, "1", 1);
 	setenv("TMPDIR", directory, 1);
 	stage_report(child->report_fd, STAGE_LOADING_PLUGIN, NULL);
 	return plugin_load_with(runtime, NULL, plugin, err);
-}
-
-static int save_result(struct pool *pool, const char *directory, const struct compiled_file *file,
-		       rocstrap_error **err)
-{
-	void *data;
-	size_t size;
-	int result;
-
-	if (compiled_file_write(file, &data, &size, err) < 0)
-		return -1;
-	result = write_file_in(pool, directory, COMPILED_FILE, data, size, err);
-	free(data);
-	return result;
 }
 
 int cross_compile_in_child(rocstrap_context *ctx, struct pool *pool, struct isolate_child *child,
 			   const char *directory, const string_list *options, rocstrap_error **err)
 {
 	const char *scratch = path_parent(pool, directory);
-	size_t program_size, config_size;
-	struct compiled_file file;
+	AUTO_VALUES(values);
+	struct absent_compilation job = { .options = &values, .object_folder = directory };
 	rocstrap_plugin *plugin;
 	char *program, *config;
-	AUTO_VALUES(values);
+	size_t config_size;
+	bool cached;
 
 	if (values_set_from_texts(&values, options, err) < 0)
 		return -1;
-	if (read_file_in(pool, scratch, PROGRAM_FILE, &program, &program_size, err) < 0)
+	if (read_file_in(pool, scratch, PROGRAM_FILE, &program, &job.size, err) < 0)
 		return -1;
 	if (read_file_in(pool, directory, CONFIG_FILE, &config, &config_size, err) < 0)
 		return -1;
 	if (load_plugin(ctx, child, directory, &plugin, err) < 0)
 		return -1;
+	job.plugin = plugin;
+	job.program = program;
+	job.config = config;
 
 	stage_report(child->report_fd, STAGE_COMPILING, NULL);
-	if (ahead_of_time_compile(plugin, pool, program, program_size, &values, config, &file,
-				  err) < 0)
+	if (ahead_of_time_compile(&job, path_join(pool, directory, COMPILED_FILE), &cached, err) <
+	    0)
 		return -1;
-	return save_result(pool, directory, &file, err);
+	return cached ? write_file_in(pool, directory, CACHED_FILE, "", 0, err) : 0;
 }
 
 static int check_plugin(const rocstrap_runtime *runtime, struct pool *pool,
@@ -248,7 +243,8 @@ static int compile_for_target(const struct isolate_task *task, struct pool *pool
 	target->devices = compiled_file_devices(file);
 	target->memory = file->codes.items[0].memory;
 	target->gpu_memory = file->codes.items[0].gpu_memory;
-	return kernels_collect(pool, directory, &target->kernels, err);
+	target->cached = fs_exists(HOST_FS(pool), path_join(pool, directory, CACHED_FILE));
+	return kernels_detach(pool, file, &target->kernels, err);
 }
 
 /* Only gfx9 has modes. A GPU that turns out to be in another mode compiles the program again. */

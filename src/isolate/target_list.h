@@ -12,6 +12,7 @@ struct compiled_target {
 	size_t devices;     /* how many the program runs on */
 	int64_t memory;     /* the bytes that it takes on each; -1 if unknown */
 	int64_t gpu_memory; /* the bytes that each has; -1 if unknown */
+	bool cached;        /* whether its code came from the compile cache */
 	kernel_list kernels;
 	const char *log; /* XLA's own; NULL if compiling did not get to this target */
 };

@@ -1,11 +1,14 @@
 #include "pjrt/ahead_of_time.h"
 
 #include "base/companion.h"
-#include "pjrt/compilation.h"
+#include "base/file.h"
+#include "pjrt/cache_key.h"
+#include "pjrt/compile_cache.h"
 #include "pjrt/executable.h"
 #include "pjrt/handlers.h"
 #include "pjrt/own_options.h"
 #include "pjrt/serialize.h"
+#include "program/code_objects.h"
 #include "program/target_config.h"
 #include "rocm/closure.h"
 
@@ -139,38 +142,105 @@ static int ask_to_compile(const struct compilation *compilation, const struct cl
 	return 0;
 }
 
-int ahead_of_time_compile(const rocstrap_plugin *plugin, struct pool *pool, const void *program,
-			  size_t size, const rocstrap_values *options, const char *config,
-			  struct compiled_file *file, rocstrap_error **err)
+static int compile(const struct absent_compilation *job, struct compilation *compilation,
+		   const struct cluster *cluster, struct pool *pool, struct compiled_file *file,
+		   rocstrap_error **err)
 {
+	const rocstrap_plugin *plugin = job->plugin;
 	__attribute__((cleanup(destroy_handles))) struct handles handles = { .api = plugin->api };
-	const char *mode = target_config_mode(pool, config);
-	AUTO_COMPILATION(compilation);
-	struct signature *signature = &compilation.signature;
+	const char *mode = compilation->options.absent_target;
+	struct signature *signature = &compilation->signature;
 	struct handler_needs needs = { plugin, "rocm", signature };
-	struct cluster cluster = { .config = config };
 	struct compiled_code *code;
 
-	if (!mode)
-		return error_set(err, FORMAT, NULL, "the description is not of an AMD GPU");
-	if (compilation_prepare(pool, NULL, program, size, options, &compilation, err) < 0)
-		return -1;
-	compilation.options.absent_target = mode;
-	if (share_out(&compilation.options, &cluster, err) < 0)
-		return -1;
-	if (handlers_provide(&needs, err) < 0)
-		return -1;
-	if (ask_to_compile(&compilation, &cluster, &handles, err) < 0)
+	if (ask_to_compile(compilation, cluster, &handles, err) < 0)
 		return handlers_explain(&needs, err);
 	if (compilation_complete_signature(plugin->api, handles.executable, pool, signature, err) <
 	    0)
 		return -1;
 	if (serialize_executable(pool, plugin, handles.executable, signature, mode, file, err) < 0)
 		return -1;
-	file->ranks = cluster.ranks;
+	file->ranks = cluster->ranks;
 	code = &file->codes.items[0];
 	code->tells_memory = true;
 	code->memory = executable_memory_needed(plugin->api, handles.executable);
-	code->gpu_memory = target_config_memory(pool, config);
-	return pool_check(pool, err);
+	code->gpu_memory = target_config_memory(pool, job->config);
+	return kernels_attach(pool, job->object_folder, file, err);
+}
+
+/* The key stays empty if the compilation passes the cache by. */
+static int find_place(const struct absent_compilation *job, const struct compilation *compilation,
+		      struct pool *pool, struct cache_place *place, rocstrap_error **err)
+{
+	if (compile_cache_open(pool, job->plugin, job->options, &place->cache, err) < 0)
+		return -1;
+	if (!place->cache.is_on)
+		return 0;
+	return cache_key_make_absent(job, &compilation->options, &place->key, err);
+}
+
+/* NULL if the place is empty, or holds nothing that this build can read. */
+static const void *recall(const struct cache_place *place, struct pool *pool, size_t *size)
+{
+	struct compiled_file file;
+	const void *entry;
+
+	if (!*place->key.digits)
+		return NULL;
+	entry = cache_get(&place->cache, pool, &place->key, size);
+	if (!entry || compiled_file_parse(pool, entry, *size, &file, NULL) < 0)
+		return NULL;
+	return entry;
+}
+
+static int save(const struct compiled_file *file, const struct cache_place *place,
+		const char *output, rocstrap_error **err)
+{
+	void *data;
+	size_t size;
+	int result;
+
+	if (compiled_file_write(file, &data, &size, err) < 0)
+		return -1;
+	result = file_replace(output, data, size, false, err);
+	if (*place->key.digits && cache_is_writable(&place->cache))
+		cache_put(&place->cache, &place->key, data, size);
+	free(data);
+	return result;
+}
+
+int ahead_of_time_compile(const struct absent_compilation *job, const char *output, bool *cached,
+			  rocstrap_error **err)
+{
+	AUTO_POOL(pool);
+	AUTO_COMPILATION(compilation);
+	const char *mode = target_config_mode(pool, job->config);
+	struct handler_needs needs = { job->plugin, "rocm", &compilation.signature };
+	struct cluster cluster = { .config = job->config };
+	struct cache_place place = { 0 };
+	struct compiled_file file;
+	const void *entry;
+	size_t size;
+
+	*cached = false;
+	if (!mode)
+		return error_set(err, FORMAT, NULL, "the description is not of an AMD GPU");
+	if (compilation_prepare(pool, NULL, job->program, job->size, job->options, &compilation,
+				err) < 0)
+		return -1;
+	compilation.options.absent_target = mode;
+	if (share_out(&compilation.options, &cluster, err) < 0)
+		return -1;
+	if (handlers_provide(&needs, err) < 0)
+		return -1;
+	if (find_place(job, &compilation, pool, &place, err) < 0)
+		return -1;
+	entry = recall(&place, pool, &size);
+	if (entry) {
+		*cached = true;
+		return file_replace(output, entry, size, false, err);
+	}
+	if (compile(job, &compilation, &cluster, pool, &file, err) < 0)
+		return -1;
+	return save(&file, &place, output, err);
 }

@@ -1,6 +1,8 @@
 #include "pjrt/cache_key.h"
 
 #include "base/file.h"
+#include "pjrt/own_options.h"
+#include "runtime/runtime.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -170,36 +172,80 @@ static void add_client(struct sha256 *hash, struct pool *pool, const rocstrap_cl
 	sha256_add_text(hash, config);
 }
 
+/* Adds what counts with a client and without. Gives 0 if the compilation can have no key, and
+ * otherwise 1. */
+static int add_compiler(struct sha256 *hash, struct pool *pool, const rocstrap_plugin *plugin,
+			const struct compile_options *options, rocstrap_error **err)
+{
+	struct sha256_text plugin_digest;
+	proto_writer encoded = { 0 };
+
+	if (!is_as_first_seen(plugin) || uses_files(pool, options))
+		return 0;
+	sha256_add_text(hash, rocstrap_version());
+	if (!add_processor(hash, pool))
+		return 0;
+	if (compile_options_encode(pool, options, &encoded, err) < 0)
+		return -1;
+	if (identity_digest(plugin, &plugin_digest, err) < 0)
+		return -1;
+	sha256_add_text(hash, plugin_digest.digits);
+	sha256_add_text(hash, plugin->identity.surroundings.digits);
+	add_variables(hash, pool);
+	sha256_add_field(hash, encoded.items, encoded.count);
+	return 1;
+}
+
+static int finish(struct sha256 *hash, struct pool *pool, struct sha256_text *key,
+		  rocstrap_error **err)
+{
+	if (pool_check(pool, err) < 0)
+		return -1;
+	*key = sha256_finish(hash);
+	return 0;
+}
+
 int cache_key_make(const struct compilation *compilation, struct sha256_text *key,
 		   rocstrap_error **err)
 {
 	const rocstrap_client *client = compilation->options.client;
-	const rocstrap_plugin *plugin = client->plugin;
 	struct sha256 hash = sha256_start();
-	struct sha256_text plugin_digest;
-	proto_writer options = { 0 };
 	AUTO_POOL(pool);
+	int result;
 
 	*key = (struct sha256_text){ { 0 } };
-	if (!is_as_first_seen(plugin) || uses_files(pool, &compilation->options))
-		return 0;
 	sha256_add_text(&hash, "a compiled program");
-	sha256_add_text(&hash, rocstrap_version());
-	if (!add_processor(&hash, pool))
-		return 0;
-	if (compile_options_encode(pool, &compilation->options, &options, err) < 0)
-		return -1;
-	if (identity_digest(plugin, &plugin_digest, err) < 0)
-		return -1;
-	sha256_add_text(&hash, plugin_digest.digits);
-	sha256_add_text(&hash, plugin->identity.surroundings.digits);
-	add_variables(&hash, pool);
+	result = add_compiler(&hash, pool, client->plugin, &compilation->options, err);
+	if (result <= 0)
+		return result;
 	add_client(&hash, pool, client);
 	add_ranks(&hash, client);
-	sha256_add_field(&hash, options.items, options.count);
 	sha256_add_field(&hash, compilation->program->code, compilation->program->size);
-	if (pool_check(pool, err) < 0)
-		return -1;
-	*key = sha256_finish(&hash);
-	return 0;
+	return finish(&hash, pool, key, err);
+}
+
+int cache_key_make_absent(const struct absent_compilation *job,
+			  const struct compile_options *options, struct sha256_text *key,
+			  rocstrap_error **err)
+{
+	const rocstrap_plugin *plugin = job->plugin;
+	struct sha256 hash = sha256_start();
+	AUTO_POOL(pool);
+	int result;
+
+	*key = (struct sha256_text){ { 0 } };
+	sha256_add_text(&hash, "a program for absent GPUs");
+	result = add_compiler(&hash, pool, plugin, options, err);
+	if (result <= 0)
+		return result;
+	/* The plugin was loaded without ROCm, but old ones use its bitcode and linker. */
+	if (plugin->runtime)
+		identity_add_rocm(&hash, pool, runtime_rocm(plugin->runtime, pool));
+	sha256_add_text(&hash, job->config);
+	sha256_add_text(&hash, rocstrap_values_get(job->options, own_option_name(OPTION_NODES)));
+	sha256_add_text(&hash, rocstrap_values_get(job->options, own_option_name(OPTION_RANKS)));
+	/* The entry is a whole file, with the plugin's label and the names from an export. */
+	sha256_add_text(&hash, plugin_label(pool, plugin));
+	sha256_add_field(&hash, job->program, job->size);
+	return finish(&hash, pool, key, err);
 }

@@ -11,6 +11,16 @@ struct compilation {
 	struct pool scratch; /* holds the placement, and the program if it had to be changed */
 };
 
+/* What is asked of a compilation for GPUs that are not here. */
+struct absent_compilation {
+	const rocstrap_plugin *plugin;
+	const void *program;
+	size_t size;
+	const rocstrap_values *options;
+	const char *config;        /* XLA's description of each GPU */
+	const char *object_folder; /* where XLA leaves its code objects */
+};
+
 #define AUTO_COMPILATION(name) \
 	__attribute__((cleanup(compilation_release))) struct compilation name = { 0 }
 void compilation_release(struct compilation *compilation);

@@ -4,23 +4,34 @@
 #include "pjrt/cache_key.h"
 #include "pjrt/own_options.h"
 
+int compile_cache_open(struct pool *pool, const rocstrap_plugin *plugin,
+		       const rocstrap_values *options, struct cache *cache, rocstrap_error **err)
+{
+	bool wanted = true;
+
+	*cache = (struct cache){ 0 };
+	if (own_option_switch(options, OPTION_CACHE, &wanted, err) < 0)
+		return -1;
+	if (!wanted)
+		return 0;
+	if (cache_locate(plugin->ctx, &plugin->store, pool, cache, err) < 0)
+		return -1;
+	cache->is_on = cache->is_on && cache_prepare(cache);
+	return 0;
+}
+
 int compile_cache_find(struct pool *pool, const struct compilation *compilation,
 		       struct cache_place *place, rocstrap_error **err)
 {
 	const rocstrap_client *client = compilation->options.client;
 	const rocstrap_plugin *plugin = client->plugin;
 	size_t devices = placement_device_count(&compilation->options.placement);
-	bool wanted = true;
 
 	*place = (struct cache_place){ .spans_ranks = agreement_ranks(client, devices) > 1 };
 	cache_key_watch(plugin);
-	if (own_option_switch(compilation->options.values, OPTION_CACHE, &wanted, err) < 0)
+	if (compile_cache_open(pool, plugin, compilation->options.values, &place->cache, err) < 0)
 		return -1;
-	if (!wanted)
-		return 0;
-	if (cache_locate(plugin->ctx, &plugin->store, pool, &place->cache, err) < 0)
-		return -1;
-	if (!place->cache.is_on || !cache_prepare(&place->cache))
+	if (!place->cache.is_on)
 		return 0;
 	if (cache_key_make(compilation, &place->key, err) < 0)
 		return -1;

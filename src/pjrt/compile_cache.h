@@ -19,8 +19,12 @@ struct cache_place {
 	struct sha256_text compilation;
 };
 
-/* Fills *place, which lives in `pool`, for a compilation that has a client. Fails if the option
- * "cache" is not true or false, and as cache_locate() and cache_key_make(). */
+/* Fills *cache, which lives in `pool`, and is on only if it is wanted and this user's alone. Fails
+ * if the option "cache" is not true or false, and as cache_locate(). */
+int compile_cache_open(struct pool *pool, const rocstrap_plugin *plugin,
+		       const rocstrap_values *options, struct cache *cache, rocstrap_error **err);
+/* Fills *place, which lives in `pool`, for a compilation that has a client. Fails as
+ * compile_cache_open() and cache_key_make(). */
 int compile_cache_find(struct pool *pool, const struct compilation *compilation,
 		       struct cache_place *place, rocstrap_error **err);
 /* Gives the plugin's loaded executable, and in *code the bytes that it came from, which live in

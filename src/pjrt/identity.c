@@ -53,9 +53,25 @@ static void add_component(struct sha256 *hash, const struct rocm_component *comp
 		add_file(hash, component->path);
 }
 
+void identity_add_rocm(struct sha256 *hash, struct pool *pool, const rocstrap_rocm *rocm)
+{
+	if (!rocm)
+		return;
+	sha256_add_text(hash, rocm->version);
+	FOR_EACH(component, rocm->components)
+		add_component(hash, component, pool);
+}
+
+/* The links to the inert library lie in another scratch folder each time. */
+static void add_library(struct sha256 *hash, struct pool *pool, const char *path)
+{
+	const char *real_path = fs_realpath(HOST_FS(pool), path);
+
+	add_file(hash, real_path ? real_path : path);
+}
+
 static struct sha256_text hash_surroundings(const struct closure *closure)
 {
-	const rocstrap_rocm *rocm = closure->rocm;
 	struct sha256 hash = sha256_start();
 
 	/* The first object is the plugin itself. */
@@ -66,13 +82,9 @@ static struct sha256_text hash_surroundings(const struct closure *closure)
 		sha256_add_text(&hash, object->name);
 		sha256_add_number(&hash, object->elf.fingerprint);
 		if (rocm_owns_library(object->name))
-			add_file(&hash, object->path);
+			add_library(&hash, closure->fs.pool, object->path);
 	}
-	if (rocm) {
-		sha256_add_text(&hash, rocm->version);
-		FOR_EACH(component, rocm->components)
-			add_component(&hash, component, closure->fs.pool);
-	}
+	identity_add_rocm(&hash, closure->fs.pool, closure->rocm);
 	return sha256_finish(&hash);
 }
 

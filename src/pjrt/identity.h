@@ -23,6 +23,9 @@ struct plugin_identity {
 int identity_take(const struct closure *closure, struct plugin_identity *identity,
 		  rocstrap_error **err);
 
+/* Adds the version of `rocm`, which may be NULL, and the size and time of each of its parts. */
+void identity_add_rocm(struct sha256 *hash, struct pool *pool, const rocstrap_rocm *rocm);
+
 /* Gives the SHA-256 of the plugin's file. That takes tenths of a second, so the cache remembers it
  * for as long as the file stays untouched. Fails if the file cannot be read or was overwritten
  * since it was loaded, and as cache_locate(). */

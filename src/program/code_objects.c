@@ -28,16 +28,10 @@ static void add_kernel(struct pool *pool, struct kernel kernel, kernel_list *ker
 }
 
 /* A code object's kernels are the functions that it exports. */
-static int add_kernels_of(struct pool *pool, const char *path, kernel_list *kernels,
-			  rocstrap_error **err)
+static void add_kernels_in(struct pool *pool, const char *object, size_t size, kernel_list *kernels)
 {
-	elf_symbol_list symbols;
-	char *object;
-	size_t size;
+	elf_symbol_list symbols = elf_symbols(pool, object, size);
 
-	if (file_read(pool, path, OBJECT_MAX, &object, &size, err) < 0)
-		return -1;
-	symbols = elf_symbols(pool, object, size);
 	FOR_EACH(symbol, symbols) {
 		struct kernel kernel = {
 			.name = symbol->name,
@@ -49,7 +43,6 @@ static int add_kernels_of(struct pool *pool, const char *path, kernel_list *kern
 		if (symbol->is_function)
 			add_kernel(pool, kernel, kernels);
 	}
-	return 0;
 }
 
 static int oldest_first(const void *left, const void *right)
@@ -81,15 +74,69 @@ static int list_object_files(struct pool *pool, const char *directory, object_fi
 	return 0;
 }
 
-int kernels_collect(struct pool *pool, const char *directory, kernel_list *kernels,
-		    rocstrap_error **err)
+static bool holds_one_of(const struct compiled_code *object, const kernel_list *kernels)
+{
+	FOR_EACH(kernel, *kernels)
+		if (kernel->object == object->data)
+			return true;
+	return false;
+}
+
+/* Gives `file` every code object of the directory, and `kernels` what counts of them. */
+static int read_objects(struct pool *pool, const char *directory, struct compiled_file *file,
+			kernel_list *kernels, rocstrap_error **err)
 {
 	object_file_list files = { 0 };
 
 	if (list_object_files(pool, directory, &files, err) < 0)
 		return -1;
-	FOR_EACH(file, files)
-		if (add_kernels_of(pool, file->path, kernels, err) < 0)
+	FOR_EACH(each, files) {
+		char *object;
+		size_t size;
+
+		if (file_read(pool, each->path, OBJECT_MAX, &object, &size, err) < 0)
 			return -1;
+		ARRAY_ADD(pool, &file->objects,
+			  (struct compiled_code){ .data = object, .size = size });
+		add_kernels_in(pool, object, size, kernels);
+	}
+	return pool_check(pool, err);
+}
+
+int kernels_collect(struct pool *pool, const char *directory, kernel_list *kernels,
+		    rocstrap_error **err)
+{
+	struct compiled_file all = { 0 };
+
+	return read_objects(pool, directory, &all, kernels, err);
+}
+
+int kernels_attach(struct pool *pool, const char *directory, struct compiled_file *file,
+		   rocstrap_error **err)
+{
+	struct compiled_file all = { 0 };
+	kernel_list kernels = { 0 };
+
+	if (read_objects(pool, directory, &all, &kernels, err) < 0)
+		return -1;
+	FOR_EACH(object, all.objects)
+		if (holds_one_of(object, &kernels))
+			ARRAY_ADD(pool, &file->objects, *object);
+	return pool_check(pool, err);
+}
+
+int kernels_detach(struct pool *pool, struct compiled_file *file, kernel_list *kernels,
+		   rocstrap_error **err)
+{
+	FOR_EACH(object, file->objects) {
+		/* Within the file it may start at any byte, and ELF's tables need alignment. */
+		char *aligned = pool_alloc(pool, object->size);
+
+		if (!aligned)
+			return error_no_memory(err);
+		memcpy(aligned, object->data, object->size);
+		add_kernels_in(pool, aligned, object->size, kernels);
+	}
+	file->objects.count = 0;
 	return pool_check(pool, err);
 }

@@ -1,7 +1,7 @@
 /* The code objects that XLA leaves in its temporary directory under TF_ROCM_KEEP_XLA_TEMPFILES. */
 #pragma once
 
-#include "base/text.h"
+#include "program/compiled_file.h"
 
 struct kernel {
 	const char *name;
@@ -16,3 +16,9 @@ typedef ARRAY(struct kernel) kernel_list;
  * that made it, since earlier ones are trials. Fails if the directory or a file cannot be read. */
 int kernels_collect(struct pool *pool, const char *directory, kernel_list *kernels,
 		    rocstrap_error **err);
+/* Adds to `file` the code objects that hold those kernels. Fails in the same way. */
+int kernels_attach(struct pool *pool, const char *directory, struct compiled_file *file,
+		   rocstrap_error **err);
+/* Takes the code objects out of `file`, and adds their kernels. Fails only if memory runs out. */
+int kernels_detach(struct pool *pool, struct compiled_file *file, kernel_list *kernels,
+		   rocstrap_error **err);

@@ -12,6 +12,7 @@
 #define HEADER_END "\n\n"
 /* Stands for a target in the line of the part that is the program itself. */
 #define SOURCE "source"
+#define OBJECT "object"
 
 typedef ARRAY(struct compiled_code) part_list;
 
@@ -20,7 +21,7 @@ static const char *checksum(struct pool *pool, const struct compiled_code *part)
 	return pool_printf(pool, "%016" PRIx64, text_hash(part->data, part->size));
 }
 
-/* What follows the header: the codes, then the source if it is kept. */
+/* What follows the header: the codes, the source if it is kept, and any code objects. */
 static part_list list_parts(struct pool *pool, const struct compiled_file *file)
 {
 	struct compiled_code source = file->source;
@@ -31,6 +32,12 @@ static part_list list_parts(struct pool *pool, const struct compiled_file *file)
 	source.target = SOURCE;
 	if (source.size)
 		ARRAY_ADD(pool, &parts, source);
+	FOR_EACH(object, file->objects) {
+		struct compiled_code part = *object;
+
+		part.target = OBJECT;
+		ARRAY_ADD(pool, &parts, part);
+	}
 	return parts;
 }
 
@@ -128,6 +135,8 @@ static bool read_parts(struct pool *pool, const keyvalue_list *header, const cha
 		at += part.size;
 		if (text_equal(part.target, SOURCE))
 			file->source = part;
+		else if (text_equal(part.target, OBJECT))
+			ARRAY_ADD(pool, &file->objects, part);
 		else
 			ARRAY_ADD(pool, &file->codes, part);
 	}

@@ -27,6 +27,8 @@ struct compiled_file {
 	 * program and its options, as NAME=VALUE. */
 	struct compiled_code source;
 	string_list options;
+	/* The code objects of its kernels, oldest first. Only the cache's entries have them. */
+	ARRAY(struct compiled_code) objects;
 };
 
 /* Gives the file's bytes, to release with free(). Fails only if memory runs out. */

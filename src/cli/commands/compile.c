@@ -100,6 +100,7 @@ static json_t *target_json(struct pool *pool, const struct compiled_target *targ
 	list_sort(&kernels);
 	json_object_set_new(object, "target", json_text(target->name));
 	json_object_set_new(object, "mode", json_text(target->mode));
+	json_object_set_new(object, "cached", json_boolean(target->cached));
 	json_object_set_new(object, "kernels", json_texts(&kernels));
 	json_object_set_new(object, "code_bytes", json_known(code_bytes(target)));
 	json_object_set_new(object, "memory_bytes", json_known(target->memory));
