@@ -193,11 +193,11 @@ def test_a_full_disk_keeps_the_old_environment(rocstrap, server, words):
     script = """set -e
         mount -t tmpfs -o size=80m none "$ROCSTRAP_HOME"; "$@" --rocm 10.1
         for limit in size=15m size=24m nr_inodes=1000 nr_inodes=1150; do
-            mount -o remount,size=80m,$limit "$ROCSTRAP_HOME"
+            mount --options-mode=ignore -o remount,size=80m,$limit "$ROCSTRAP_HOME"
             if "$@"; then exit 7; fi
             "$1" verify; "$1" list | grep '^[*].*10.1.0'
         done
-        mount -o remount,size=80m,nr_inodes=9000 "$ROCSTRAP_HOME"; "$@"; "$1" verify"""
+        mount --options-mode=ignore -o remount,size=80m,nr_inodes=9000 "$ROCSTRAP_HOME"; "$@"; "$1" verify"""
     rocstrap.home.mkdir()
     rocstrap.prefix = ["unshare", "-Urm", "sh", "-c", script, "sh"]
     done = rocstrap(*words)
