@@ -1,5 +1,5 @@
 /* Every kind of problem that rocstrap can name. The doctor reports them, and an error carries one
- * if its cause is known (see error_finding()). pjrt/known_messages.c has XLA's texts for them.
+ * if its cause is known (see error_finding()). pjrt/known_messages.h lists XLA's texts for them.
  *
  * A new finding needs a name here, a row in finding.c, a row in docs/troubleshooting.md, and a
  * case in tests/support/remedies that follows its remedy.

@@ -26,6 +26,7 @@ struct known_message {
 	const char *remedy; /* NULL for the code's general one */
 };
 
-/* The first row that matches counts, so narrow ones come before general ones. The last row is
- * empty. The remedies reach callers of the library, so they name no flag of ours. */
-extern const struct known_message known_messages[];
+/* In each table the first row that matches counts, so narrow ones come before general ones. The
+ * last row is empty. The remedies reach callers of the library, so they name no flag of ours. */
+extern const struct known_message program_messages[];
+extern const struct known_message setup_messages[];

@@ -64,7 +64,9 @@ const struct known_message *messages_find_in(const struct known_message *table, 
 
 const struct known_message *messages_find(const char *text)
 {
-	return messages_find_in(known_messages, text);
+	const struct known_message *message = messages_find_in(program_messages, text);
+
+	return message ? message : messages_find_in(setup_messages, text);
 }
 
 const char *messages_plain_line(struct pool *pool, const char *text)
@@ -193,6 +195,8 @@ static const char *without_noise(struct pool *pool, const char *text)
 
 	text = cut_at(pool, text, "\n\nCallers to this");
 	text = cut_at(pool, text, "Suspected Python Code Location");
+	/* An error of the whole module quotes the whole module. */
+	text = cut_at(pool, text, "\n-:0:0: note: see current operation");
 	lines = text_split(pool, text, "\n");
 	FOR_EACH(line, lines) {
 		const char *start = cut_at(pool, *line, ". If this is intended");

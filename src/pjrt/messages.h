@@ -6,7 +6,7 @@
 
 /* The first row of `table` that has a text which occurs in `text`, or NULL. */
 const struct known_message *messages_find_in(const struct known_message *table, const char *text);
-/* The same for the table known_messages. */
+/* The same for program_messages, and then setup_messages. */
 const struct known_message *messages_find(const char *text);
 /* The first line of `text`, without the time stamp and source position that XLA's log gives it. */
 const char *messages_plain_line(struct pool *pool, const char *text);

@@ -81,6 +81,47 @@ def test_a_foreign_dialect_is_not_blamed_on_the_plugins_age(run, operation):
     assert not re.search("newer|incompatib|allow-unregistered", message)
 
 
+QUANTIZED = "tensor<3x!quant.uniform<i8:f32, 0.5>>"
+TO_HOST = "{channel_handle = #stablehlo.channel_handle<handle = 1, type = 2>, is_host_transfer = true}"
+
+
+@pytest.mark.parametrize(
+    ("operation", "cause"),
+    [
+        (f"stablehlo.constant dense_resource<__elided__> : {VECTOR}", "without the values"),
+        (f"stablehlo.constant dense_resource<weights> : {VECTOR}", "constants inline"),
+        (
+            f"stablehlo.abs %x : {VECTOR}\n%q = stablehlo.uniform_quantize %x : ({VECTOR}) -> {QUANTIZED}\n"
+            f"stablehlo.custom_call @keep(%q) {{has_side_effect = true}} : ({QUANTIZED}) -> ()",
+            "quantized types",
+        ),
+        (
+            f"stablehlo.abs %x : {VECTOR}\n%t = stablehlo.after_all : !stablehlo.token\n"
+            f'%s = "stablehlo.send"(%x, %t) {TO_HOST} : ({VECTOR}, !stablehlo.token) -> !stablehlo.token',
+            "CPU backend lacks",
+        ),
+    ],
+    ids=["elided", "resource", "quantized", "send"],
+)
+def test_stablehlo_that_xla_does_not_take(run, operation, cause):
+    assert cause in run(program_of(operation))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [("xla_gpu_autotune_level=0", "two dashes"), ("--xla_gpu_autotune_level=high", "a value that")]
+)
+def test_a_malformed_xla_flag_is_named(rocstrap, run, flags, cause):
+    rocstrap.env["XLA_FLAGS"] = flags
+    assert cause in run(program_of(f"stablehlo.abs %x : {VECTOR}"))
+
+
+def test_a_program_without_main_is_named_and_not_quoted(rocstrap, cpu_plugin, tmp_path):
+    write(tmp_path, {"program": program_of(f"stablehlo.abs %x : {VECTOR}").replace("@main", "@forward")})
+    message = rocstrap.error("run", "program", "--plugin", cpu_plugin)
+    assert "no function named @main" in message
+    assert "stablehlo.abs" not in message
+
+
 @pytest.mark.parametrize("function", [jnp.sin, lambda x: x + jnp.arange(x.shape[0])])
 def test_dynamic_shapes_in_bytecode_are_named(run, function):
     exported = jax.export.export(jax.jit(function))(jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), np.float32))

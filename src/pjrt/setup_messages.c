@@ -1,19 +1,11 @@
+/* What XLA and ROCm say when the flags, the GPUs, the ROCm or the machine are at fault. */
 #include "pjrt/known_messages.h"
 
 #include <rocstrap.h>
 
-#define NEWER_FORM "the program uses a form of StableHLO that is newer than the plugin, or misspelt"
-#define NEWER_BYTECODE "the program's bytecode is newer than the plugin"
-#define FOREIGN_DIALECT \
-	"the program is not pure StableHLO: it uses an MLIR dialect that XLA does not compile"
-
-#define LOWER_IT "Have the tool that made it lower it all the way to StableHLO, and save that."
 #define WHOLE_ROCM "Run `rocstrap doctor`; `rocstrap install` brings a ROCm that has every part."
-#define OLDER_JAX \
-	"Export the program with an older JAX; 0.10 suits the CPU plugin. On a GPU, the plugin " \
-	"of the exporting JAX release reads it too, and `rocstrap install` fetches the newest."
 
-const struct known_message known_messages[] = {
+const struct known_message setup_messages[] = {
 	/* Flags and GPUs. */
 	{
 		.finding = FINDING_XLA_FLAG_UNKNOWN,
@@ -28,6 +20,20 @@ const struct known_message known_messages[] = {
 		.texts = TEXTS("Unknown flags in XLA_FLAGS"),
 		.meaning = "XLA_FLAGS holds flags that this plugin does not have",
 		.remedy = "Remove them from XLA_FLAGS; flags change with each plugin.",
+	},
+	{
+		.finding = FINDING_XLA_FLAG_UNKNOWN,
+		.code = ROCSTRAP_ERROR_ARGUMENT,
+		.texts = TEXTS("to read flags for environment variable"),
+		.meaning = "XLA_FLAGS does not start with two dashes, so XLA takes it for a file",
+		.remedy = "Put two dashes before each flag in XLA_FLAGS.",
+	},
+	{
+		.finding = FINDING_XLA_FLAG_UNKNOWN,
+		.code = ROCSTRAP_ERROR_ARGUMENT,
+		.texts = TEXTS("Couldn't interpret value", "Flag parsing failed"),
+		.meaning = "XLA_FLAGS gives a flag a value that this plugin does not take",
+		.remedy = "Correct that value in XLA_FLAGS, or remove the flag.",
 	},
 	{
 		.finding = FINDING_GPU_REFUSED,
@@ -62,182 +68,6 @@ const struct known_message known_messages[] = {
 		.meaning = "a GPU that XLA refuses comes before the others",
 		.remedy = "Hide it with ROCR_VISIBLE_DEVICES; `rocstrap gpus` lists the GPUs in "
 			  "that order.",
-	},
-
-	/* Calls that have no handler. */
-	{
-		.finding = FINDING_HOST_CALLBACK,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("No *registered*xla_*python_*callback"),
-		.meaning =
-			"the program has a host callback (jax.pure_callback, io_callback or "
-			"jax.debug.print), which only the Python process that made it can answer",
-		.remedy = "Take the callback out and export the program again; return a value "
-			  "instead of printing it.",
-	},
-	{
-		.finding = FINDING_SOLVER_CALL,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("No *registered* hipsolver_", "No *registered* hipsparse_",
-			       "No *registered* hipblas_", "No *registered* hiphybrid_",
-			       "No *registered* hip_", "No *registered* lapack_",
-			       "No *registered* blas_", "No *registered* cusolver_",
-			       "No *registered* cusparse_", "No *registered* cu_"),
-		.meaning = "the program needs one of JAX's solver calls, which the PJRT plugin "
-			   "does not hold",
-		.remedy = "Their handlers are in AMD's Python plugin, which JAX and rocstrap's own "
-			  "client load, and the drop-in plugin does not. Use one of those, or "
-			  "export the program with platforms=[\"other\"] to avoid the call.",
-	},
-	{
-		.finding = FINDING_PARTITIONS,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("No *registered* xla.sdy."),
-		.meaning = "the program is split into partitions, as by shard_map or pmap, and was "
-			   "not compiled for them",
-		.remedy = "Export the whole module again, so that its mhlo.num_partitions is the "
-			  "size of its mesh.",
-	},
-	{
-		.finding = FINDING_CUSTOM_CALL,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("No FFI handler registered", "No registered implementation for"),
-		.meaning = "the program makes a custom call for which the plugin has no handler",
-		.remedy =
-			"Register one with rocstrap_plugin_register_handler(), run the program in "
-			"the framework that does, or export it without the call. If it was lowered "
-			"for another platform, lower it for this one.",
-	},
-
-	/* Shapes. jax.export puts a shape_assertion into each program with symbolic shapes, and
-	   converting that call would not help. */
-	{
-		.finding = FINDING_DYNAMIC_SHAPES,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("nbounded dynamism", "PadToStatic is not implemented",
-			       "dynamic_*' op can't be translated to XLA HLO", "shape_assertion"),
-		.meaning = "the program has dynamic shapes, and XLA compiles only static ones",
-		.remedy = "Export it for concrete shapes, as jax.jit(f).lower(*args).as_text() "
-			  "does, once for each size.",
-	},
-	{
-		.finding = FINDING_PROGRAM_UNSUPPORTED,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("LayoutModeToXlaShape must be passed array shapes"),
-		.meaning = "a parameter or result of @main is a tuple",
-		.remedy = "Pass and return its arrays one by one.",
-	},
-	{
-		.finding = FINDING_PROGRAM_UNSUPPORTED,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("input_strides_in_bytes must have equal sizes"),
-		.meaning = "this plugin cannot transpose elements narrower than a byte",
-		.remedy = "Convert them to 8 bits before the transposition.",
-	},
-	{
-		.finding = FINDING_PROGRAM_UNSUPPORTED,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("`LessThan` is not serializable"),
-		.meaning = "this plugin cannot save a program that sorts once it has run",
-		.remedy = "Load the program anew, and serialise it before its first call.",
-	},
-	{
-		.finding = FINDING_PROGRAM_UNSUPPORTED,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("in an unexpected memory space"),
-		.meaning = "an input is in another kind of memory than its parameter names "
-			   "(mhlo.memory_kind)",
-		.remedy = "Export the program with its parameters in the device's memory.",
-	},
-
-	/* Dialects and versions. Newer plugins have the dialect sdy, so it is not a foreign one. */
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("Dialect `sdy' not found"),
-		.meaning = NEWER_FORM,
-		.remedy = OLDER_JAX,
-	},
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("dialect 'sdy' is unknown"),
-		.meaning = NEWER_BYTECODE,
-		.remedy = OLDER_JAX,
-	},
-	{
-		.finding = FINDING_FOREIGN_DIALECT,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("error: dialect '*' is unknown", "error: Dialect `*' not found",
-			       "error: *with*unregistered dialect"),
-		.meaning = FOREIGN_DIALECT,
-		.remedy = LOWER_IT,
-	},
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("elements hex data size is invalid*xi1>"),
-		.meaning = "the program writes a constant of booleans in a form that is newer or "
-			   "older than the plugin's",
-		.remedy = "Save it as bytecode, in which the form is the same: "
-			  "jax.jit(f).lower(*args).compiler_ir().operation.write_bytecode(file).",
-	},
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("unknown vhlo attribute code: 23"),
-		.meaning = "the collectives of a shard_map or pmap name the axes of a mesh, which "
-			   "is newer than the plugin",
-		.remedy = "Export the program with JAX_USE_RGV3=0 in the environment.",
-	},
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("unregistered operation 'vhlo.", "unknown vhlo * code"),
-		.meaning = NEWER_BYTECODE,
-		.remedy = "Convert it to the plugin's version of StableHLO, with "
-			  "jaxlib.mlir.dialects.stablehlo.serialize_portable_artifact_str(bytecode,"
-			  " version). "
-			  "Or: " OLDER_JAX,
-	},
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("error: unknown * code: ", "is newer than the current version"),
-		.meaning = NEWER_BYTECODE,
-		.remedy = OLDER_JAX,
-	},
-	{
-		.finding = FINDING_PROGRAM_MALFORMED,
-		.code = ROCSTRAP_ERROR_FORMAT,
-		.texts = TEXTS("' is unknown (tried '"),
-		.meaning = "the program is not valid StableHLO",
-		.remedy = "Correct it at that position. Export one with "
-			  "jax.jit(f).lower(*args).as_text().",
-	},
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("custom op '*' is unknown", "unregistered operation",
-			       "error: unknown *attribute", "error: unknown * type"),
-		.meaning = NEWER_FORM,
-		.remedy = OLDER_JAX,
-	},
-	{
-		.finding = FINDING_FOREIGN_DIALECT,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("'arith.*unsupported op for export to XLA",
-			       "'tensor.*unsupported op for export to XLA",
-			       "'shape.*unsupported op for export to XLA"),
-		.meaning = FOREIGN_DIALECT,
-		.remedy = LOWER_IT,
-	},
-	{
-		.finding = FINDING_OPERATION_UNKNOWN,
-		.code = ROCSTRAP_ERROR_UNSUPPORTED,
-		.texts = TEXTS("Failed to deserialize StableHLO"),
-		.meaning = "the program's bytecode is newer than the plugin, or damaged",
-		.remedy = OLDER_JAX,
 	},
 
 	/* Options. */
@@ -324,6 +154,7 @@ const struct known_message known_messages[] = {
 		.finding = FINDING_DEVICE_CODE_MISSING,
 		.code = ROCSTRAP_ERROR_NOT_FOUND,
 		.texts = TEXTS("hipErrorInvalidImage", "hipErrorNoBinaryForGpu",
+			       "invalid device function", "hipErrorInvalidDeviceFunction",
 			       "Unable to find code object for all current devices"),
 		.meaning = "ROCm has no device code for this GPU",
 		.remedy = "Run `rocstrap install` on this machine.",
@@ -372,6 +203,13 @@ const struct known_message known_messages[] = {
 	{
 		.finding = FINDING_OUT_OF_MEMORY,
 		.code = ROCSTRAP_ERROR_MEMORY,
+		.texts = TEXTS("borting with error*HSA_STATUS_ERROR_OUT_OF_RESOURCES"),
+		.meaning = "ROCm had no memory left to start a kernel, beside what XLA has taken",
+		.remedy = "Stop other jobs on the GPU, or lower XLA_PYTHON_CLIENT_MEM_FRACTION.",
+	},
+	{
+		.finding = FINDING_OUT_OF_MEMORY,
+		.code = ROCSTRAP_ERROR_MEMORY,
 		.texts = TEXTS("Out of memory"),
 		.meaning = "the device is out of memory",
 		.remedy = "Use smaller arrays, stop other jobs on the GPU, or raise "
@@ -395,6 +233,18 @@ const struct known_message known_messages[] = {
 			  "If the log has \"MES failed to respond\", try booting with "
 			  "`amdgpu.cwsr_enable=0`. "
 			  "If only one program faults, suspect its custom calls or XLA.",
+	},
+	{
+		.finding = FINDING_GPU_FAULT,
+		.code = ROCSTRAP_ERROR_PLUGIN,
+		.texts = TEXTS("borting with error*HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION",
+			       "borting with error*HSA_STATUS_ERROR_INVALID_ISA",
+			       "borting with error*HSA_STATUS_ERROR_EXCEPTION"),
+		.meaning = "the GPU refused a kernel's code, or stopped in it",
+		.remedy = "If HSA_OVERRIDE_GFX_VERSION is set, the code is for another GPU: do "
+			  "without it. Otherwise `sudo dmesg | grep amdgpu` may say more; try a "
+			  "current ROCm (`rocstrap install`), kernel and firmware. If only one "
+			  "program fails, suspect its custom calls or XLA.",
 	},
 	{
 		.finding = FINDING_RCCL_FIRMWARE,
@@ -513,25 +363,6 @@ const struct known_message known_messages[] = {
 		.remedy = "Its lines that start with \"MIOpen Error\" give the reason. `rocstrap "
 			  "doctor` "
 			  "checks that it has its data and can write its caches.",
-	},
-
-	/* What the parser says of any program that it refuses, so these come last. */
-	{
-		.finding = FINDING_PROGRAM_MALFORMED,
-		.code = ROCSTRAP_ERROR_FORMAT,
-		.texts = TEXTS("note: in bytecode version"),
-		.meaning = "the program's bytecode is damaged, or newer than the plugin",
-		.remedy = "Check that the file is whole. If it is: " OLDER_JAX,
-	},
-	{
-		.finding = FINDING_PROGRAM_MALFORMED,
-		.code = ROCSTRAP_ERROR_FORMAT,
-		.texts =
-			TEXTS("Unable to parse module assembly", "Failed to parse using StableHLO"),
-		.meaning = "the program is not valid StableHLO to this plugin",
-		.remedy = "Correct it at that position. If a tool wrote it so, the form may be "
-			  "newer than the "
-			  "plugin. " OLDER_JAX,
 	},
 	{ 0 },
 };
