@@ -57,9 +57,10 @@ endforeach
 
 subdir('src')
 
+headers_with_remedies = files('src/base/finding.h', 'src/pjrt/known_messages.h', 'src/rocm/stand_in.h')
 own_words = custom_target(
   'own_words.c',
-  input: [library_sources, helper_sources, cli_sources],
+  input: [library_sources, helper_sources, cli_sources, headers_with_remedies],
   output: 'own_words.c',
   command: [find_program('tools/list-words'), '@OUTPUT@', '@INPUT@'],
 )

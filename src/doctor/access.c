@@ -156,7 +156,7 @@ static void report_missing(struct exam *exam, const char *paths, int severity)
 {
 	if (exam_in_container(exam))
 		exam_report(exam, FINDING_DEVICE_MISSING, severity, PASS_DEVICES,
-			    "the kernel has the GPU, but %s is missing in this container", paths);
+			    "the kernel has the GPU, but this container lacks %s", paths);
 	else
 		exam_report(exam, FINDING_DEVICE_MISSING, severity,
 			    "In a container, pass `--device=/dev/kfd --device=/dev/dri`. On the "

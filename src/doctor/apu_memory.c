@@ -87,7 +87,9 @@ static void report_small_share(struct exam *exam, const char *target,
 {
 	const char *steps =
 		"boot Linux 6.10 or later, which lets the GPU compute in shared RAM, or "
-		"reserve more for it in the BIOS.";
+		"reserve more for it in the BIOS. If amdgpu-dkms is installed, upgrade or remove "
+		"it, "
+		"since it replaces the kernel's driver.";
 
 	if (!is_confined_to_reserve(&exam->fs, memory))
 		steps = enlarge_pool(exam->pool, memory);
@@ -98,14 +100,6 @@ static void report_small_share(struct exam *exam, const char *target,
 		    (double)(memory->ram + memory->reserved) / GIB);
 }
 
-static bool sees_good_card(const struct exam *exam)
-{
-	FOR_EACH(gpu, exam->visible)
-		if (exam_is_good_card(exam, *gpu))
-			return true;
-	return false;
-}
-
 void check_apu_memory(struct exam *exam)
 {
 	const rocstrap_gpu *gpu = exam->visible.count ? exam->visible.items[0] : NULL;
@@ -113,7 +107,7 @@ void check_apu_memory(struct exam *exam)
 	const char *target;
 
 	/* Beside a card, an integrated GPU only drives the display. */
-	if (!gpu || gpu->integrated <= 0 || sees_good_card(exam))
+	if (!gpu || gpu->integrated <= 0 || exam_any_good_card(exam, &exam->visible))
 		return;
 	memory = measure(&exam->fs, gpu);
 	if (memory.usable <= 0 || memory.ram <= 0)

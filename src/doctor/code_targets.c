@@ -85,10 +85,10 @@ const char *remedy_for_code(const struct exam *exam, const string_list *offered,
 	if (stand_in)
 		return pool_printf(
 			exam->pool,
-			"%s`export HSA_OVERRIDE_GFX_VERSION=%s` makes it use the code for %s. AMD "
+			"%s`export %s` makes it use the code for %s. AMD "
 			"does not support that, at the risk of crashes or wrong results.",
 			refused ? "" : "`rocstrap install` brings the right code. Failing that, ",
-			target_override_value(exam->pool, stand_in), stand_in);
+			exam_override_for(exam, target, stand_in), stand_in);
 	if (refused)
 		return "Mend gpu-refused first: device code alone would not help.";
 	return pool_printf(exam->pool, "rocstrap install --gfx %s", target);

@@ -198,15 +198,28 @@ static void check_atomics(struct exam *exam, bool may_use_rccl)
 		    list_join(exam->pool, &lacking, ", "), effect);
 }
 
-/* The variable from which jax.distributed takes its device's number, or NULL. */
+/* The variable from which jax.distributed takes its devices' numbers, or NULL. */
 static const char *local_rank_variable(const rocstrap_context *ctx)
 {
 	if (context_variable(ctx, "JAX_LOCAL_DEVICE_IDS"))
-		return NULL;
+		return "JAX_LOCAL_DEVICE_IDS";
 	if (context_variable(ctx, "OMPI_COMM_WORLD_LOCAL_RANK"))
 		return "OMPI_COMM_WORLD_LOCAL_RANK";
 	/* A batch script has SLURM_LOCALID too, but no step. */
 	return context_variable(ctx, "SLURM_STEP_NODELIST") ? "SLURM_LOCALID" : NULL;
+}
+
+/* Of a list such as "0,1"; 0 if it has none. */
+static uint64_t highest_number(struct pool *pool, const char *list)
+{
+	string_list items = text_split(pool, list, LIST_SEPARATORS);
+	uint64_t highest = 0;
+	uint64_t number;
+
+	FOR_EACH(item, items)
+		if (text_to_u64(*item, 10, &number) && number > highest)
+			highest = number;
+	return highest;
 }
 
 void check_local_rank(struct exam *exam)
@@ -220,8 +233,7 @@ void check_local_rank(struct exam *exam)
 
 	if (!variable || !exam->visible.count)
 		return;
-	if (!text_to_u64(context_variable(exam->ctx, variable), 10, &rank))
-		return;
+	rank = highest_number(exam->pool, context_variable(exam->ctx, variable));
 	if (rank < exam->visible.count)
 		return;
 	for (size_t i = 0; i < exam->visible.count; i++)
@@ -233,7 +245,8 @@ void check_local_rank(struct exam *exam)
 		"start no more tasks on a machine than it has GPUs.",
 		list_join(exam->pool, &devices, ","));
 	exam_report(exam, FINDING_RANK_BEYOND_GPUS, severity, remedy,
-		    "%s is %" PRIu64 ", so jax.distributed.initialize() would take the GPU of that "
+		    "%s gives %" PRIu64
+		    ", so jax.distributed.initialize() would take the GPU of that "
 		    "number, and the last that this task sees is number %zu",
 		    variable, rank, exam->visible.count - 1);
 }

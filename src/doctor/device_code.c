@@ -245,11 +245,15 @@ static string_list targets_in_use(const struct exam *exam)
 {
 	gpu_selection gpus = runtime_usable_gpus(exam->runtime, exam->pool, exam->gpus);
 	string_list targets = { 0 };
+	bool has_card;
 
 	if (!gpus.count)
 		gpus = exam->visible;
+	has_card = exam_any_good_card(exam, &gpus);
+	/* Beside a card, an integrated GPU needs no code: gpu-mixed says to hide it. */
 	FOR_EACH(gpu, gpus)
-		list_add_new(exam->pool, &targets, (*gpu)->effective_gfx);
+		if (!has_card || (*gpu)->integrated <= 0)
+			list_add_new(exam->pool, &targets, (*gpu)->effective_gfx);
 	return targets;
 }
 

@@ -46,6 +46,14 @@ bool exam_is_good_card(const struct exam *exam, const rocstrap_gpu *gpu)
 	return gpu->integrated <= 0 && !target_refused(gpu->gfx, exam->jax);
 }
 
+bool exam_any_good_card(const struct exam *exam, const gpu_selection *gpus)
+{
+	FOR_EACH(gpu, *gpus)
+		if (exam_is_good_card(exam, *gpu))
+			return true;
+	return false;
+}
+
 bool exam_has_good_card(const struct exam *exam)
 {
 	FOR_EACH(gpu, exam->gpus->list)

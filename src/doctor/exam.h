@@ -33,13 +33,15 @@ struct fs exam_rocm_fs(const struct exam *exam);
 bool exam_needs_toolchain(const struct exam *exam);
 /* Whether the GPU is a discrete one that XLA accepts without an override. */
 bool exam_is_good_card(const struct exam *exam, const rocstrap_gpu *gpu);
+/* Whether such a GPU is among those. */
+bool exam_any_good_card(const struct exam *exam, const gpu_selection *gpus);
 /* Whether the machine has such a GPU, visible or not. */
 bool exam_has_good_card(const struct exam *exam);
 /* Whether programs here may use RCCL: between their own GPUs, or with other ranks. */
 bool exam_may_use_rccl(const struct exam *exam);
-/* The assignments, for `export`, that make the GPUs of a refused target pass for its stand-in and
- * leave every other GPU as it is. */
-const char *exam_override_for(const struct exam *exam, const struct target *target);
+/* The assignments, for `export`, that make the GPUs of one target pass for another, and leave every
+ * other GPU as it is. */
+const char *exam_override_for(const struct exam *exam, const char *target, const char *stand_in);
 
 /* `rocstrap install` leaves an SDK that pip has installed as it is. If exam->rocm is one, these say
  * which of its wheels to install for that target, or for that library. Otherwise they give NULL. */

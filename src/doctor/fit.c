@@ -111,6 +111,10 @@ static const char *fit_prose(struct pool *pool, const struct obstacles *obstacle
 	text = list_join(pool, &pieces, "`");
 	if (!installs || !obstacles->named)
 		return text;
+	/* A line for the shell ends in a comment, and not in a sentence. */
+	if (!text_ends_with(text, "."))
+		return pool_printf(pool, "%s; after an install, stop naming %s", text,
+				   obstacles->named);
 	return pool_printf(pool, "%s After an install, stop naming %s.", text, obstacles->named);
 }
 

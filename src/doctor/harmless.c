@@ -11,8 +11,9 @@
 /* Within a path even a common word may be somebody's name, so only these pass. */
 #define USUAL_FOLDERS \
 	".|..|~|.cache|.config|.info|.local|.venv|amdgcn|amdgpu|bin|bitcode|class|conda|core|" \
-	"current|dev|dist-packages|dri|envs|etc|hip|home|include|kfd|lib|lib64|libexec|local|mnt|" \
-	"module|nodes|opt|proc|scratch|share|shm|site|site-packages|sys|tmp|topology|usr|var|" \
+	"current|dev|dist-packages|dri|envs|etc|hip|home|include|kfd|lib|lib64|libexec|library|" \
+	"local|" \
+	"mnt|module|nodes|opt|proc|scratch|share|shm|site|site-packages|sys|tmp|topology|usr|var|" \
 	"venv|" \
 	"views|wheels|x86_64-linux-gnu|card[0-9]|renderD[0-9][0-9][0-9]|dxg|ocml.bc"
 /* How the names of ROCm's and XLA's files and packages begin. */

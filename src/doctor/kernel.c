@@ -58,6 +58,7 @@ static void check_halo_kernel(struct exam *exam, const rocstrap_gpu *gpu)
 		fs_read_word(&exam->fs, "/sys/module/amdgpu/parameters/cwsr_enable");
 	const char *effect = "programs can crash or hang";
 	int severity = ROCSTRAP_WARNING;
+	const char *remedy = NULL;
 
 	if (gpu->states_wave_save_size)
 		return;
@@ -65,7 +66,10 @@ static void check_halo_kernel(struct exam *exam, const rocstrap_gpu *gpu)
 		effect = "amdgpu.cwsr_enable=0 works around that";
 		severity = ROCSTRAP_NOTE;
 	}
-	exam_report(exam, FINDING_KERNEL_TOO_OLD, severity, NULL,
+	if (!version_before(release, "6.18.4") && hardware_has_amds_driver(&exam->fs))
+		remedy = "Linux has the fix from 6.18.4 on, but amdgpu-dkms has replaced this "
+			 "kernel's driver. Upgrade or remove that package, and reboot.";
+	exam_report(exam, FINDING_KERNEL_TOO_OLD, severity, remedy,
 		    "the amdgpu driver of this kernel (%s) lacks the fix for the register "
 		    "count of %s, since it shows no cwsr_size; %s",
 		    release ? release : "release unknown", gpu_label(exam->pool, gpu), effect);

@@ -29,3 +29,5 @@ void check_processor(struct exam *exam, const struct closure *closure, int sever
 void check_functions(struct exam *exam, const struct closure *closure);
 /* The shell command that puts the library first in LD_PRELOAD. */
 const char *command_to_preload(const struct closure *closure, const char *path);
+/* The shell command that takes the directories of those libraries out of LD_LIBRARY_PATH. */
+const char *command_to_drop(const struct closure *closure, const string_list *paths);

@@ -88,20 +88,35 @@ static bool system_has(const struct closure *closure, const char *name)
 	return false;
 }
 
-/* The shell command that takes the library's directory out of LD_LIBRARY_PATH. */
-static const char *command_to_drop(const struct exam *exam, const struct closure *closure,
-				   const struct closure_object *library)
+static bool holds_any(struct pool *pool, const char *directory, const string_list *paths)
 {
-	struct pool *pool = exam->pool;
+	FOR_EACH(path, *paths)
+		if (text_equal(path_join(pool, directory, path_name(*path)), *path))
+			return true;
+	return false;
+}
+
+const char *command_to_drop(const struct closure *closure, const string_list *paths)
+{
+	struct pool *pool = closure->fs.pool;
 	string_list kept = { 0 };
 
 	FOR_EACH(entry, closure->library_path)
-		if (!text_equal(path_join(pool, *entry, library->name), library->path))
+		if (!holds_any(pool, *entry, paths))
 			list_add(pool, &kept, *entry);
 	if (!kept.count)
 		return "unset LD_LIBRARY_PATH";
 	return pool_printf(pool, "export LD_LIBRARY_PATH=%s",
 			   text_quote(pool, list_join(pool, &kept, ":")));
+}
+
+static const char *command_to_drop_one(const struct closure *closure,
+				       const struct closure_object *library)
+{
+	string_list paths = { 0 };
+
+	list_add(closure->fs.pool, &paths, library->path);
+	return command_to_drop(closure, &paths);
 }
 
 struct library_verdict judge_intruder(const struct exam *exam, const struct closure *closure,
@@ -116,7 +131,7 @@ struct library_verdict judge_intruder(const struct exam *exam, const struct clos
 		return verdict;
 	has_own_copy = system_has(closure, intruder->name);
 	verdict.message = closure_describe(pool, problem);
-	verdict.remedy = command_to_drop(exam, closure, intruder);
+	verdict.remedy = command_to_drop_one(closure, intruder);
 	if (!path_within(intruder->path, BOUND_LIBRARIES)) {
 		verdict.id = has_own_copy ? FINDING_LIBRARY_VERSION : FINDING_NONE;
 		return verdict;
@@ -219,7 +234,7 @@ static const char *remedy_for_function(const struct exam *exam, const struct clo
 				       const struct closure_object *provider)
 {
 	if (provider->source == SOURCE_LD_LIBRARY_PATH && system_has(closure, provider->name))
-		return command_to_drop(exam, closure, provider);
+		return command_to_drop_one(closure, provider);
 	if (rocm_owns_library(provider->name))
 		return MATCHING_PAIR_REMEDY;
 	return pool_printf(

@@ -56,10 +56,10 @@ static void check_variable(struct exam *exam, const char *variable)
 }
 
 /* The variable for all GPUs would harm those of other targets, and loses to one for a node. */
-static bool one_variable_serves(const struct exam *exam, const struct target *target)
+static bool one_variable_serves(const struct exam *exam, const char *target)
 {
 	FOR_EACH(gpu, exam->gpus->list)
-		if (gpu->hsa_node >= 0 && !text_equal(gpu->gfx, target->name))
+		if (gpu->hsa_node >= 0 && !text_equal(gpu->gfx, target))
 			return false;
 	FOR_EACH(variable, exam->ctx->variables)
 		if (text_matches(*variable, OVERRIDE "_[0-9]*=*"))
@@ -67,14 +67,14 @@ static bool one_variable_serves(const struct exam *exam, const struct target *ta
 	return true;
 }
 
-const char *exam_override_for(const struct exam *exam, const struct target *target)
+const char *exam_override_for(const struct exam *exam, const char *target, const char *stand_in)
 {
 	struct pool *pool = exam->pool;
-	const char *value = target_override_value(pool, target->stand_in);
+	const char *value = target_override_value(pool, stand_in);
 	string_list words = { 0 };
 
 	FOR_EACH(gpu, exam->gpus->list)
-		if (gpu->hsa_node >= 0 && text_equal(gpu->gfx, target->name))
+		if (gpu->hsa_node >= 0 && text_equal(gpu->gfx, target))
 			list_addf(pool, &words, OVERRIDE "_%d=%s", gpu->hsa_node, value);
 	if (!words.count || one_variable_serves(exam, target))
 		return pool_printf(pool, OVERRIDE "=%s", value);
@@ -103,7 +103,8 @@ static const char *remedy_for_harm(const struct exam *exam, const char *name)
 
 		if (!needs_override(exam, gpu, target))
 			continue;
-		list_add_new(pool, &assignments, exam_override_for(exam, target));
+		list_add_new(pool, &assignments,
+			     exam_override_for(exam, target->name, target->stand_in));
 		list_add_new(pool, &targets, target->name);
 	}
 	if (!targets.count)

@@ -48,47 +48,9 @@ static void check_sites_outside_environments(struct exam *exam)
 		packages = python_list_packages(exam, &alone);
 		check_own_packages(exam, &packages, place,
 				   "python3 -m venv .venv && rocstrap install --venv .venv");
+		if (packages.jax && packages.pjrt)
+			check_platform_variables(exam, packages.jax);
 	}
-}
-
-/* JAX splits the list at commas alone, and knows its platforms only in lower case. */
-static const char *as_jax_spells(struct pool *pool, const char *platforms)
-{
-	string_list names = text_split(pool, text_lower(pool, platforms), LIST_SEPARATORS);
-
-	return list_join(pool, &names, ",");
-}
-
-/* Says whether the user has told JAX to compute somewhere else. */
-static bool check_platform_variables(struct exam *exam)
-{
-	const char *platforms = context_variable(exam->ctx, "JAX_PLATFORMS");
-	const char *older = context_variable(exam->ctx, "JAX_PLATFORM_NAME");
-
-	if (jax_platforms_exclude_rocm(exam->ctx, exam->pool))
-		exam_report(exam, FINDING_JAX_PLATFORMS, ROCSTRAP_WARNING, "unset JAX_PLATFORMS",
-			    "JAX_PLATFORMS=%s leaves ROCm out, so JAX will not use an AMD GPU",
-			    platforms);
-	else if (platforms && !text_equal(platforms, as_jax_spells(exam->pool, platforms)))
-		exam_report(
-			exam, FINDING_JAX_PLATFORMS, ROCSTRAP_WARNING,
-			"export JAX_PLATFORMS=rocm,cpu",
-			"JAX_PLATFORMS=%s makes JAX fail with \"Unable to initialize backend\": "
-			"it takes only names in lower case, with one comma between them",
-			platforms);
-	else if (platforms && text_after(platforms, "cpu,"))
-		exam_report(
-			exam, FINDING_JAX_PLATFORMS, ROCSTRAP_WARNING,
-			"export JAX_PLATFORMS=rocm,cpu",
-			"JAX_PLATFORMS=%s starts with the CPU, so JAX computes there by default",
-			platforms);
-	else if (text_equal(older, "cpu"))
-		exam_report(exam, FINDING_JAX_PLATFORMS, ROCSTRAP_WARNING,
-			    "unset JAX_PLATFORM_NAME",
-			    "JAX_PLATFORM_NAME=cpu makes JAX compute on the CPU by default");
-	else
-		return false;
-	return true;
 }
 
 /* A checkout of JAX on PYTHONPATH has no record of pip's. */
@@ -133,22 +95,31 @@ static enum finding_id finding_for(enum jax_fault fault)
 	}
 }
 
-/* An environment's hook may use another runtime than the one that was examined. A finding that
- * holds for both is reported once. */
-static void check_runtime_of_hook(const struct exam *exam, const rocstrap_runtime *runtime)
+/* A Python may get another runtime than the one that was examined, through its hook or from its own
+ * packages. A finding that holds for both is reported once. */
+static void check_runtime_of_python(const struct exam *exam, const struct python_exam *subject)
 {
-	gpu_selection usable = runtime_usable_gpus(runtime, exam->pool, exam->gpus);
+	const rocstrap_runtime *runtime = subject->verdict.runtime;
 	struct exam theirs = *exam;
+	gpu_selection usable;
 
-	/* The hook hides the others. */
-	if (usable.count)
-		theirs.visible = usable;
+	/* It is gone from the verdict if it is the one that was examined. */
+	if (!runtime)
+		return;
 	theirs.runtime = runtime;
 	theirs.rocm = runtime_rocm(runtime, exam->pool);
 	theirs.jax = runtime->jax;
-	theirs.preloaded = true;
+	theirs.preloaded = subject->hook != HOOK_NONE;
+	/* The hook hides the others. */
+	usable = runtime_usable_gpus(runtime, exam->pool, exam->gpus);
+	if (theirs.preloaded && usable.count)
+		theirs.visible = usable;
+	check_kernel(&theirs);
 	check_device_code(&theirs);
-	check_libraries(&theirs);
+	check_maths_caches(&theirs);
+	check_miopen_assembly(&theirs);
+	if (theirs.preloaded)
+		check_libraries(&theirs);
 }
 
 static void check_with_hook(struct exam *exam, struct python_exam *subject,
@@ -167,9 +138,7 @@ static void check_with_hook(struct exam *exam, struct python_exam *subject,
 	if (verdict->warning)
 		exam_report(exam, FINDING_PYTHON_INCOMPLETE, ROCSTRAP_WARNING,
 			    verdict->warning_remedy, "in %s, %s", prefix, verdict->warning);
-	/* It is gone from the verdict if it is the one that was examined. */
-	if (verdict->runtime)
-		check_runtime_of_hook(exam, verdict->runtime);
+	check_runtime_of_python(exam, subject);
 	check_python_modules(exam, subject);
 	/* The hook may load the system's copy first, but only if JAX is imported before NumPy. */
 	check_python_cxx_runtime(exam, subject, ROCSTRAP_WARNING);
@@ -189,6 +158,7 @@ static void check_plain_loading(struct exam *exam, const struct python_exam *sub
 	if (closure_add(&closure, &exam->fs, subject->own_plugin, NULL) < 0)
 		return;
 	check_refusals(exam, &closure, severity_without_gpu(subject));
+	check_sdk_is_loaded(exam, subject, &closure);
 	FOR_EACH(problem, closure.problems)
 		if (rocm_owns_library(problem->name))
 			list_add(pool, &problems, closure_describe(pool, problem));
@@ -226,6 +196,9 @@ static void check_without_hook(struct exam *exam, struct python_exam *subject,
 		return;
 	}
 	check_own_packages(exam, packages, subject->python.prefix, install_command(exam, subject));
+	/* Without an SDK, the loader and not the verdict decides which ROCm it gets. */
+	if (python_has_sdk(exam, subject))
+		check_runtime_of_python(exam, subject);
 	earlier = exam->findings->list.count;
 	if (subject->own_plugin) {
 		check_plain_loading(exam, subject);
@@ -253,12 +226,12 @@ void check_python(struct exam *exam, struct python_exam *subject)
 	exam->findings->python = subject->python.prefix;
 
 	/* The rest is judged all the same, to say now what would come up next. */
-	goes_elsewhere = check_platform_variables(exam);
+	goes_elsewhere = check_platform_variables(exam, packages.jax);
 	if (subject->hook == HOOK_NONE)
 		check_without_hook(exam, subject, &packages);
 	else
 		check_with_hook(exam, subject, &packages);
-	check_python_sdk(exam, subject);
+	check_python_sdk(exam, subject, &packages);
 	if (goes_elsewhere)
 		subject->expects_gpu = false;
 	if (subject->expects_gpu && subject->hook != HOOK_NONE && subject->verdict.runtime)

@@ -3,6 +3,7 @@
 
 #include "doctor/exam.h"
 #include "jax/verdict.h"
+#include "rocm/closure.h"
 
 enum hook_source {
 	HOOK_NONE,
@@ -48,10 +49,19 @@ struct jax_packages python_list_packages(const struct exam *exam, const string_l
 /* Whether packages that pip installed go together. `place` is where they are, for the message. */
 void check_python_packages(struct exam *exam, const struct jax_packages *packages,
 			   const char *place, const char *remedy);
+/* Warns of variables that send that release of JAX elsewhere, or make it fail. Says whether it did.
+ * `jax` may be NULL. */
+bool check_platform_variables(struct exam *exam, const char *jax);
 /* Whether AMD's SDK is among the subject's packages. */
 bool python_has_sdk(const struct exam *exam, const struct python_exam *subject);
-/* The parts of ROCm among them: wheels of several builds, and further copies of HIP. */
-void check_python_sdk(struct exam *exam, const struct python_exam *subject);
+/* The parts of ROCm among them: wheels of several builds, a plugin for another build, and further
+ * copies of HIP. */
+void check_python_sdk(struct exam *exam, const struct python_exam *subject,
+		      const struct jax_packages *packages);
+/* Whether LD_LIBRARY_PATH keeps that SDK from the plugin, whose closure without the hook is given.
+ */
+void check_sdk_is_loaded(struct exam *exam, const struct python_exam *subject,
+			 const struct closure *closure);
 /* Whether each module of the verdict's Python plugin, if it has one, would load. */
 void check_python_modules(const struct exam *exam, const struct python_exam *subject);
 /* Whether the C++ runtime that the subject's Python brings, if any, is new enough for the plugin.

@@ -1,4 +1,5 @@
 /* The parts of ROCm that pip has put among a Python's packages. */
+#include "doctor/libraries.h"
 #include "doctor/python.h"
 
 #define SDK_WHEELS "rocm_sdk_core-*.dist-info|rocm_sdk_libraries*.dist-info|rocm_sdk_dev*.dist-info"
@@ -54,10 +55,17 @@ void check_sdk_wheels(struct exam *exam, const struct fs *fs, const char *site)
 		    fs_realpath(fs, site), core.version, list_join(pool, &strays, ", "));
 }
 
+/* NULL if pip has put no SDK there. */
+static const char *version_of_core(const struct fs *fs, const char *site)
+{
+	string_list records = fs_list(fs, site, "rocm_sdk_core-*.dist-info");
+
+	return records.count ? wheel_of(fs->pool, records.items[0]).version : NULL;
+}
+
 /* That of its core; NULL unless the ROCm in use is one that pip has installed. */
 static const char *version_of_own_sdk(const struct exam *exam)
 {
-	string_list records;
 	struct fs fs;
 
 	if (!exam->rocm || exam->rocm->packaging != PACKAGED_BY_PIP)
@@ -65,8 +73,7 @@ static const char *version_of_own_sdk(const struct exam *exam)
 	if (exam->runtime->origin == ROCM_IN_STORE)
 		return NULL;
 	fs = exam_rocm_fs(exam);
-	records = fs_list(&fs, exam->rocm->prefix, "rocm_sdk_core-*.dist-info");
-	return records.count ? wheel_of(exam->pool, records.items[0]).version : NULL;
+	return version_of_core(&fs, exam->rocm->prefix);
 }
 
 static const char *remedy_for_wheel(const struct exam *exam, const char *name, const char *version,
@@ -136,9 +143,86 @@ static void check_bundled_hip(struct exam *exam, const char *site, const char *p
 	}
 }
 
-void check_python_sdk(struct exam *exam, const struct python_exam *subject)
+/* Whether the ROCm has a library of the object's name, and the object is not that one. */
+static bool displaces_library(const struct fs *fs, const rocstrap_rocm *rocm,
+			      const struct closure_object *object)
+{
+	bool has_namesake = false;
+
+	FOR_EACH(library, rocm->libraries) {
+		if (!text_equal(path_name(*library), object->name))
+			continue;
+		if (text_equal(fs_realpath(fs, *library), fs_realpath(fs, object->path)))
+			return false;
+		has_namesake = true;
+	}
+	return has_namesake;
+}
+
+void check_sdk_is_loaded(struct exam *exam, const struct python_exam *subject,
+			 const struct closure *closure)
+{
+	struct pool *pool = exam->pool;
+	string_list strangers = { 0 };
+	const rocstrap_rocm *sdk;
+	const char *remedy;
+
+	if (!subject->verdict.runtime || !python_has_sdk(exam, subject))
+		return;
+	sdk = runtime_rocm(subject->verdict.runtime, pool);
+	/* If the SDK is the ROCm that was examined, check_libraries() has seen to this. */
+	if (!sdk || (exam->rocm && text_equal(exam->rocm->prefix, sdk->prefix)))
+		return;
+	FOR_EACH(entry, closure->objects) {
+		const struct closure_object *object = *entry;
+
+		if (object->source != SOURCE_LD_LIBRARY_PATH || !rocm_owns_library(object->name))
+			continue;
+		if (displaces_library(&exam->fs, sdk, object))
+			list_add(pool, &strangers, object->path);
+	}
+	if (!strangers.count)
+		return;
+	remedy = pool_printf(pool, "%s  # or `%s`, whose hook loads the SDK by path",
+			     command_to_drop(closure, &strangers),
+			     python_install_command(pool, subject->python.prefix));
+	exam_report(
+		exam, FINDING_LIBRARY_MIXED, ROCSTRAP_WARNING, remedy,
+		"JAX in %s would not get the SDK that is installed there, since LD_LIBRARY_PATH "
+		"brings in %s",
+		subject->python.prefix, list_join(pool, &strangers, ", "));
+}
+
+/* AMD's torch forces its own release of the SDK into an environment, whatever JAX's plugin was
+ * built against. The plugin's version names that, as 0.9.1+rocm7.13.0 does. */
+static void check_build_of_plugin(struct exam *exam, const char *site, const char *pjrt)
+{
+	const char *core = version_of_core(&exam->fs, site);
+	struct version plugin, built_for;
+	struct pool *pool = exam->pool;
+	const char *remedy;
+
+	if (!core || !pjrt || !version_parse(pool, pjrt, &plugin))
+		return;
+	if (!version_rocm_suffix(pool, &plugin, &built_for))
+		return;
+	if (version_same_series(built_for.text, core))
+		return;
+	remedy = pool_printf(pool,
+			     "Install the two wheels of the plugin whose versions end in +rocm%s "
+			     "there, or the SDK's wheels of %s, from the index that rocm-sdk-core "
+			     "came from.",
+			     core, built_for.text);
+	exam_report(exam, FINDING_SDK_MIXED, ROCSTRAP_WARNING, remedy,
+		    "JAX's plugin %s was built for ROCm %s, and rocm-sdk-core in %s is %s", pjrt,
+		    built_for.text, site, core);
+}
+
+void check_python_sdk(struct exam *exam, const struct python_exam *subject,
+		      const struct jax_packages *packages)
 {
 	FOR_EACH(site, subject->python.sites) {
+		check_build_of_plugin(exam, *site, packages->pjrt);
 		check_sdk_wheels(exam, &exam->fs, *site);
 		check_bundled_hip(exam, *site, "torch/lib/libamdhip64*");
 		check_bundled_hip(exam, *site, "triton/backends/amd/lib/libamdhip64*");

@@ -93,9 +93,8 @@ static string_list hidden_targets(const struct exam *exam)
  * machine with no integrated GPU. NULL if there is none. */
 static const rocstrap_gpu *find_masked_card(const struct exam *exam)
 {
-	FOR_EACH(gpu, exam->visible)
-		if (exam_is_good_card(exam, *gpu))
-			return NULL;
+	if (exam_any_good_card(exam, &exam->visible))
+		return NULL;
 	FOR_EACH(gpu, exam->gpus->list) {
 		bool is_masked = gpu->cause == GPU_ROCR_MASK || gpu->cause == GPU_HIP_MASK;
 
@@ -125,22 +124,28 @@ static const rocstrap_gpu *find_relabelled(const struct exam *exam, const char *
 	return NULL;
 }
 
+/* A card is worth an override even if the integrated GPU beside it works. */
+static bool is_worth_override(const struct exam *exam, const struct target *target)
+{
+	return !target->integrated && !exam_has_good_card(exam);
+}
+
 static const char *remedy_for_refusal(const struct exam *exam, const struct target *target,
 				      bool some_accepted)
 {
 	const char *best = best_target(exam);
 	const rocstrap_gpu *relabelled = find_relabelled(exam, target->name);
-	/* A card is worth an override even if the integrated GPU beside it works. */
-	bool worth_override = !target->integrated && !exam_has_good_card(exam);
 
 	if (relabelled && !target_refused(relabelled->gfx, exam->jax))
 		return pool_printf(exam->pool, "unset %s", relabelled->variable);
 	if (find_masked_card(exam))
 		return finding_kind(FINDING_MASK_HIDES_BEST)->remedy;
-	if (some_accepted && best && !worth_override)
+	if (some_accepted && best && !is_worth_override(exam, target))
 		return mask_for(exam, best);
 	if (target->stand_in)
-		return target_override_remedy(exam->pool, target, exam_override_for(exam, target));
+		return target_override_remedy(
+			exam->pool, target,
+			exam_override_for(exam, target->name, target->stand_in));
 	return target_refusal_remedy(exam->pool, target->name);
 }
 
@@ -175,6 +180,25 @@ static bool accepts_any(const struct exam *exam, const string_list *targets)
 	return false;
 }
 
+/* The mask would hide a card for which gpu-refused offers an override, so the user must choose. */
+static const char *remedy_for_mixture(const struct exam *exam, const string_list *visible)
+{
+	const char *best = best_target(exam);
+	const char *mask = mask_for(exam, best);
+
+	FOR_EACH(name, *visible) {
+		const struct target *target = target_find(*name);
+
+		if (!target || !target->stand_in || text_equal(*name, best))
+			continue;
+		if (target_refused(*name, exam->jax) && is_worth_override(exam, target))
+			return pool_printf(exam->pool,
+					   "%s; to use %s instead, mend gpu-refused first", mask,
+					   *name);
+	}
+	return mask;
+}
+
 void check_targets(struct exam *exam)
 {
 	string_list visible = visible_targets(exam);
@@ -187,7 +211,7 @@ void check_targets(struct exam *exam)
 		judge_target(exam, *target, some_accepted);
 	if (visible.count > 1)
 		exam_report(exam, FINDING_GPU_MIXED, ROCSTRAP_WARNING,
-			    mask_for(exam, best_target(exam)),
+			    remedy_for_mixture(exam, &visible),
 			    "GPUs of different architectures are visible at once (%s); XLA can "
 			    "then compile for the wrong one, and say \"unsupported target\"",
 			    list_join(exam->pool, &visible, ", "));

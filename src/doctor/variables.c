@@ -2,35 +2,37 @@
 #include "doctor/exam.h"
 #include "pjrt/client_options.h"
 
-static const struct {
+static const struct path_variable {
 	const char *name;
 	const char *content; /* what the directory must hold; "" if it only has to exist */
+	int severity;        /* a note if only hipcc and build systems read it */
 } path_variables[] = {
-	{ "ROCM_PATH", "" },
-	{ "ROCM_HOME", "" },
-	{ "HIP_PATH", "" },
-	{ "HIP_LIB_PATH", "" },
-	{ "HSA_PATH", "" },
-	{ "HIP_CLANG_PATH", "" },
-	{ "ROCM_LIBRARY_PATH", "" },
-	{ "HIP_DEVICE_LIB_PATH", "ocml.bc" },
-	{ "DEVICE_LIB_PATH", "ocml.bc" },
-	{ "LLVM_PATH", "bin/ld.lld" },
-	{ "JAX_ROCM_PLUGIN_INTERNAL_BITCODE_PATH", "" },
-	{ "JAX_ROCM_PLUGIN_INTERNAL_LLD_PATH", "" },
+	{ "ROCM_PATH", "", ROCSTRAP_WARNING },
+	{ "ROCM_HOME", "", ROCSTRAP_WARNING },
+	{ "HIP_PATH", "", ROCSTRAP_WARNING },
+	{ "HIP_LIB_PATH", "", ROCSTRAP_NOTE },
+	{ "HSA_PATH", "", ROCSTRAP_NOTE },
+	{ "HIP_CLANG_PATH", "", ROCSTRAP_NOTE },
+	{ "ROCM_LIBRARY_PATH", "", ROCSTRAP_WARNING },
+	{ "HIP_DEVICE_LIB_PATH", "ocml.bc", ROCSTRAP_WARNING },
+	{ "DEVICE_LIB_PATH", "ocml.bc", ROCSTRAP_WARNING },
+	{ "LLVM_PATH", "bin/ld.lld", ROCSTRAP_WARNING },
+	{ "JAX_ROCM_PLUGIN_INTERNAL_BITCODE_PATH", "", ROCSTRAP_WARNING },
+	{ "JAX_ROCM_PLUGIN_INTERNAL_LLD_PATH", "", ROCSTRAP_WARNING },
 };
 
-static void check_path_variable(struct exam *exam, const char *name, const char *content)
+static void check_path_variable(struct exam *exam, const struct path_variable *variable)
 {
+	const char *name = variable->name;
 	const char *value = context_variable(exam->ctx, name);
 	const char *wanted;
 
 	/* A list of directories is not judged. */
 	if (!value || strchr(value, ':'))
 		return;
-	wanted = path_join(exam->pool, value, content);
+	wanted = path_join(exam->pool, value, variable->content);
 	if (!fs_exists(&exam->fs, wanted))
-		exam_report(exam, FINDING_PATH_STALE, ROCSTRAP_WARNING,
+		exam_report(exam, FINDING_PATH_STALE, variable->severity,
 			    pool_printf(exam->pool, "unset %s", name),
 			    "%s=%s is stale: there is no %s", name, value, wanted);
 }
@@ -57,7 +59,7 @@ static void check_shape_of_rocm_path(struct exam *exam)
 void check_paths(struct exam *exam)
 {
 	for (size_t i = 0; i < COUNT_OF(path_variables); i++)
-		check_path_variable(exam, path_variables[i].name, path_variables[i].content);
+		check_path_variable(exam, &path_variables[i]);
 	check_shape_of_rocm_path(exam);
 }
 

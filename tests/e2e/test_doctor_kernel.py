@@ -86,6 +86,12 @@ def test_strix_halos_old_kernel_does_no_harm_if_it_saves_no_waves(scene, value, 
     assert said(scene)["kernel-too-old"].startswith(severity)
 
 
+def test_a_new_kernel_with_an_old_driver_is_not_told_to_boot_a_new_kernel(scene):
+    scene.healthy("gfx1151")
+    scene.write({"proc/sys/kernel/osrelease": "6.19.2\n", "sys/module/amdgpu/version": "6.14.14\n"})
+    assert "amdgpu-dkms has replaced" in said(scene)["kernel-too-old"]
+
+
 def test_a_hidden_strix_halo_draws_nothing(scene):
     scene.healthy("gfx1100", "gfx1151")
     scene.env["ROCR_VISIBLE_DEVICES"] = "0"
@@ -317,6 +323,8 @@ def test_only_the_pcie_link_to_the_processor_needs_atomics(scene, how):
         ({"SLURM_STEP_NODELIST": "n1", "SLURM_LOCALID": "1"}, []),
         ({"SLURM_STEP_NODELIST": "n1", "SLURM_LOCALID": "2"}, ["rank-beyond-gpus"]),
         ({"SLURM_LOCALID": "2"}, []),
+        ({"SLURM_STEP_NODELIST": "n1", "SLURM_LOCALID": "2", "JAX_LOCAL_DEVICE_IDS": "0,1"}, []),
+        ({"JAX_LOCAL_DEVICE_IDS": "2,1"}, ["rank-beyond-gpus"]),
         ({"OMPI_COMM_WORLD_LOCAL_RANK": "2"}, ["rank-beyond-gpus"]),
     ],
 )
@@ -344,6 +352,9 @@ def test_a_local_rank_beyond_the_gpus_is_a_warning_only_for_jax(scene):
         ("HW Exception by GPU node-1 (Agent handle: 0x1) reason :GPU Hang", "gpu-fault", "dmesg"),
         ("Memory Fault Error [host: n1, GPU index: 0]", "gpu-fault", "dmesg"),
         ("aborting with error : HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION", "gpu-fault", "dmesg"),
+        ("Queue 0x1 aborting with error : HSA_STATUS_ERROR_INVALID_ISA", "gpu-fault", "HSA_OVERRIDE_GFX_VERSION"),
+        ("Queue 0x1 Aborting with error : HSA_STATUS_ERROR_OUT_OF_RESOURCES", "out-of-memory", "lower XLA_PYTHON"),
+        ("HIP error: invalid device function", "device-code-missing", "rocstrap install"),
         ("Pcie atomics not enabled, hostcall not supported", "pcie-atomics", "slot"),
         ("failed to synchronize stream: ROCM_ERROR_ILLEGAL_ADDRESS", "gpu-fault", "dmesg"),
         ("could not record event: HIP_ERROR_LaunchFailure", "gpu-fault", "cwsr_enable=0"),

@@ -66,11 +66,47 @@ def test_packages_are_looked_for_where_python_looks(doctor):
 
 
 def test_variables_that_send_jax_elsewhere(doctor):
-    for value in "", "rocm", "rocm,cpu", "gpu":
+    for value in "", "rocm", "rocm,cpu", "cuda,rocm":
         assert doctor(own_plugin(SITE), "--venv=/venv", JAX_PLATFORMS=value) == {}
-    for value in "cpu", "cuda", "cpu,rocm", "ROCM", "rocm, cpu", "rocm,":
+    for value in "cpu", "cuda", "cpu,rocm", "ROCM", "rocm, cpu", "rocm,", "gpu", "tpu,rocm", "cuda,cpu,rocm":
         assert f"JAX_PLATFORMS={value} " in doctor({}, "--venv=/venv", JAX_PLATFORMS=value)["jax-platforms"]
-    assert "unset JAX_PLATFORM_NAME" in doctor({}, "--venv=/venv", JAX_PLATFORM_NAME="cpu")["jax-platforms"]
+    assert doctor({}, "--venv=/venv", JAX_PLATFORM_NAME="GPU") == {}
+    for value in "cpu", "CPU", "cuda":
+        assert "unset JAX_PLATFORM_NAME" in doctor({}, "--venv=/venv", JAX_PLATFORM_NAME=value)["jax-platforms"]
+
+
+def test_gpu_is_a_platform_for_a_jax_without_oneapi(doctor):
+    assert doctor(own_plugin(SITE, "0.10.0"), "--venv=/venv", JAX_PLATFORMS="gpu") == {}
+
+
+def test_an_images_own_python_is_sent_elsewhere_too(doctor):
+    assert doctor({}, JAX_PLATFORMS="cpu") == {}
+    assert list(doctor(own_plugin("usr/local/lib/python3.12/dist-packages"), JAX_PLATFORMS="cpu")) == ["jax-platforms"]
+
+
+def with_sdk(jax="0.11.2"):
+    """JAX's wheels and the SDK's core."""
+    files = own_plugin(SITE, jax, jaxlib="0.11.2", runpath="$ORIGIN/../../_rocm_sdk_core/lib")
+    return files | amd_root(f"{SITE}/_rocm_sdk_core", "7.13.0", "7") | records(SITE, "rocm_sdk_core-7.13.0")
+
+
+def test_an_sdk_is_judged_although_a_variable_names_another_rocm(doctor):
+    shell = {"VIRTUAL_ENV": "/venv", "ROCM_PATH": f"/{ROCM}"}
+    assert doctor(with_sdk(), **shell) == {}
+    data = {f"{SITE}/_rocm_sdk_libraries/lib/rocblas/library/TensileLibrary_lazy_gfx1100.dat": ""}
+    assert "rocm-sdk-device-gfx942==7.13.0" in doctor(data, **shell)["device-code-missing"]
+
+
+def test_a_module_that_takes_the_sdks_place(doctor):
+    shell = {"VIRTUAL_ENV": "/venv", "ROCM_PATH": f"/{ROCM}"}
+    found = doctor(with_sdk(), **shell, LD_LIBRARY_PATH=f"/{ROCM}/lib/:/opt/mpi/lib")["library-mixed"]
+    assert "export LD_LIBRARY_PATH=/opt/mpi/lib " in found
+    assert doctor({}, **shell, LD_LIBRARY_PATH="/opt/mpi/lib") == {}
+
+
+@pytest.mark.parametrize(("label", "expected"), [("rocm7.13.1", []), ("mine", []), ("rocm7.14.0", ["sdk-mixed"])])
+def test_a_plugin_that_was_built_for_another_sdk(doctor, label, expected):
+    assert list(doctor(with_sdk(jax=f"0.11.2+{label}"), VIRTUAL_ENV="/venv")) == expected
 
 
 def test_a_jaxlib_that_does_not_know_rocm_10(doctor):

@@ -26,7 +26,9 @@ def test_a_mask_that_leaves_the_integrated_gpu_is_named(rocstrap, install, root)
 def test_a_refused_card_beside_a_working_integrated_gpu_gets_its_override(rocstrap, install, root):
     machine(root, "gfx1102", "gfx1103")
     assert "HSA_OVERRIDE_GFX_VERSION=11.0.0" in install().stderr
-    assert "HSA_OVERRIDE_GFX_VERSION=11.0.0" in rocstrap("doctor", "--sysroot", root, status=None).stdout
+    findings = rocstrap.findings("--sysroot", root)
+    assert "HSA_OVERRIDE_GFX_VERSION_1=11.0.0" in findings["gpu-refused"]
+    assert "to use gfx1102 instead, mend gpu-refused first" in findings["gpu-mixed"]
 
 
 def test_install_does_not_follow_an_override_that_cannot_work(install, root):

@@ -2,7 +2,8 @@
 
 import pytest
 from support import remedies
-from support.remedies import CASES, Scene, follow
+from support.binaries import library
+from support.remedies import CASES, ROCM, Scene, commands_in, errors, follow
 
 remedies.load()
 
@@ -46,3 +47,31 @@ def test_a_note_leaves_the_last_line_alone(scene):
     scene.env |= {"SLURM_STEP_NODELIST": "n1", "SLURM_LOCALID": "1"}
     assert [finding["severity"] for finding in scene.findings()] == ["note"]
     assert last_line(scene) == "Found nothing that would stop XLA."
+
+
+def test_a_stale_variable_that_only_hipcc_reads_leaves_the_last_line_alone(scene):
+    scene.healthy()
+    scene.env["HSA_PATH"] = f"/{ROCM}/hsa"
+    assert [finding["id"] for finding in scene.findings()] == ["path-stale"]
+    assert last_line(scene) == "Found nothing that would stop XLA."
+
+
+def test_an_integrated_gpu_beside_a_card_needs_no_device_code(scene):
+    scene.healthy("gfx1100", "gfx1103")
+    assert [finding["id"] for finding in scene.findings()] == ["gpu-mixed"]
+
+
+def test_an_override_for_lack_of_code_spares_the_other_gpus(scene):
+    scene.healthy("gfx942", "gfx1101")
+    (remedy,) = [finding["remedy"] for finding in scene.findings() if finding["id"] == "device-code-missing"]
+    scene.type(commands_in(remedy, "export"))
+    assert errors(scene.findings()) == set()
+
+
+def test_advice_to_stop_naming_a_plugin_stays_within_a_shell_comment(scene):
+    scene.healthy()
+    scene.write({f"{ROCM}/lib/libMIOpen.so.1": library("libMIOpen.so.1")})
+    scene.write({f"{ROCM}/share/doc/libmiopen1/copyright": "Files-Excluded: src/kernels/*.s\n"})
+    scene.flags = [f"--plugin=/{ROCM}/lib/xla_rocm_plugin.so"]
+    (remedy,) = [finding["remedy"] for finding in scene.findings() if finding["id"] == "miopen-assembly-missing"]
+    assert remedy.endswith("has them; after an install, stop naming a plugin")

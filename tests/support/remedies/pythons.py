@@ -75,4 +75,5 @@ def add_variable(name, value):
 add_variable("JAX_PLATFORMS", "cpu")
 add_variable("JAX_PLATFORMS", "cpu,rocm")
 add_variable("JAX_PLATFORMS", "ROCm, cpu")
+add_variable("JAX_PLATFORMS", "gpu")
 add_variable("JAX_PLATFORM_NAME", "cpu")
