@@ -176,7 +176,7 @@ static int find_place(const struct absent_compilation *job, const struct compila
 		return -1;
 	if (!place->cache.is_on)
 		return 0;
-	return cache_key_make_absent(job, &compilation->options, &place->key, err);
+	return cache_key_make_absent(job, compilation, &place->key, err);
 }
 
 /* NULL if the place is empty, or holds nothing that this build can read. */

@@ -1,6 +1,7 @@
 #include "pjrt/cache_key.h"
 
 #include "base/file.h"
+#include "pjrt/handler_registry.h"
 #include "pjrt/own_options.h"
 #include "runtime/runtime.h"
 
@@ -225,7 +226,7 @@ int cache_key_make(const struct compilation *compilation, struct sha256_text *ke
 }
 
 int cache_key_make_absent(const struct absent_compilation *job,
-			  const struct compile_options *options, struct sha256_text *key,
+			  const struct compilation *compilation, struct sha256_text *key,
 			  rocstrap_error **err)
 {
 	const rocstrap_plugin *plugin = job->plugin;
@@ -235,12 +236,15 @@ int cache_key_make_absent(const struct absent_compilation *job,
 
 	*key = (struct sha256_text){ { 0 } };
 	sha256_add_text(&hash, "a program for absent GPUs");
-	result = add_compiler(&hash, pool, plugin, options, err);
+	result = add_compiler(&hash, pool, plugin, &compilation->options, err);
 	if (result <= 0)
 		return result;
 	/* The plugin was loaded without ROCm, but old ones use its bitcode and linker. */
 	if (plugin->runtime)
 		identity_add_rocm(&hash, pool, runtime_rocm(plugin->runtime, pool));
+	/* Only the compiler refuses a call that has no handler, since nothing is loaded here. */
+	FOR_EACH(call, compilation->signature.custom_calls)
+		sha256_add_number(&hash, registry_find(plugin, *call));
 	sha256_add_text(&hash, job->config);
 	sha256_add_text(&hash, rocstrap_values_get(job->options, own_option_name(OPTION_NODES)));
 	sha256_add_text(&hash, rocstrap_values_get(job->options, own_option_name(OPTION_RANKS)));

@@ -13,8 +13,7 @@ void cache_key_watch(const rocstrap_plugin *plugin);
  * Fails for a bad option, and as identity_digest(). */
 int cache_key_make(const struct compilation *compilation, struct sha256_text *key,
 		   rocstrap_error **err);
-/* The same for GPUs that are not here. `options` are those that the job's program was prepared
- * with. */
+/* The same for GPUs that are not here, once the job's handlers have been provided. */
 int cache_key_make_absent(const struct absent_compilation *job,
-			  const struct compile_options *options, struct sha256_text *key,
+			  const struct compilation *compilation, struct sha256_text *key,
 			  rocstrap_error **err);
