@@ -155,8 +155,7 @@ static int compile(const struct absent_compilation *job, struct compilation *com
 
 	if (ask_to_compile(compilation, cluster, &handles, err) < 0)
 		return handlers_explain(&needs, err);
-	if (compilation_complete_signature(plugin->api, handles.executable, pool, signature, err) <
-	    0)
+	if (compilation_complete_signature(plugin, handles.executable, pool, signature, err) < 0)
 		return -1;
 	if (serialize_executable(pool, plugin, handles.executable, signature, mode, file, err) < 0)
 		return -1;

@@ -2,6 +2,7 @@
 
 #include "program/downgrade.h"
 #include "program/export.h"
+#include "program/hlo.h"
 #include "program/module.h"
 
 #define PROGRAM_FORMAT "mlir"
@@ -152,14 +153,17 @@ static int ask_for_module(const struct pjrt_api *api, void *executable, struct p
 	return 0;
 }
 
-int compilation_complete_signature(const struct pjrt_api *api, void *executable, struct pool *pool,
-				   struct signature *signature, rocstrap_error **err)
+int compilation_complete_signature(const rocstrap_plugin *plugin, void *executable,
+				   struct pool *pool, struct signature *signature,
+				   rocstrap_error **err)
 {
 	struct signature compiled;
 	struct proto module;
 	AUTO_POOL(scratch);
 
-	if (ask_for_module(api, executable, scratch, &module, err) < 0)
+	if (ask_for_module(plugin->api, executable, scratch, &module, err) < 0)
+		return -1;
+	if (plugin->cpu && hlo_check_update_indices(module, err) < 0)
 		return -1;
 	signature_from_hlo(pool, module, &compiled);
 	if (pool_check(pool, err) < 0)

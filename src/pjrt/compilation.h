@@ -32,6 +32,8 @@ int compilation_prepare(struct pool *pool, const rocstrap_client *client, const 
 			rocstrap_error **err);
 
 /* Asks the plugin's executable for what `signature` does not know, and for the shardings. Fails if
- * a parameter or result has an obstacle, or a sharding that cannot be followed. */
-int compilation_complete_signature(const struct pjrt_api *api, void *executable, struct pool *pool,
-				   struct signature *signature, rocstrap_error **err);
+ * a parameter or result has an obstacle, or a sharding that cannot be followed, and for a program
+ * that the CPU plugin is known to get wrong. */
+int compilation_complete_signature(const rocstrap_plugin *plugin, void *executable,
+				   struct pool *pool, struct signature *signature,
+				   rocstrap_error **err);

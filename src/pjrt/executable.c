@@ -16,7 +16,7 @@ static int describe_arrays(rocstrap_executable *executable, rocstrap_error **err
 
 	if (sharded)
 		signature->partitions = executable->placement.partitions;
-	if (compilation_complete_signature(executable->client->api, executable->handle,
+	if (compilation_complete_signature(executable->client->plugin, executable->handle,
 					   &executable->pool, signature, err) < 0)
 		return -1;
 	if (!sharded)

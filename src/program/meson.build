@@ -20,6 +20,7 @@ library_sources += files(
   'binding_names.c',
   'code_objects.c',
   'compiled_file.c',
+  'hlo.c',
   'input_order.c',
   'inputs.c',
   'json_reader.c',

@@ -74,6 +74,33 @@ struct proto proto_find(struct proto message, unsigned number)
 	return (struct proto){ 0 };
 }
 
+proto_number_list proto_numbers(struct pool *pool, struct proto message, unsigned number)
+{
+	proto_number_list numbers = { 0 };
+	struct proto_field field;
+	uint64_t value;
+
+	while (proto_next(&message, &field)) {
+		if (field.number != number)
+			continue;
+		if (!field.bytes.data)
+			ARRAY_ADD(pool, &numbers, (int64_t)field.value);
+		while (proto_next_varint(&field.bytes, &value))
+			ARRAY_ADD(pool, &numbers, (int64_t)value);
+	}
+	return numbers;
+}
+
+uint64_t proto_number(struct proto message, unsigned number)
+{
+	struct proto_field field;
+
+	while (proto_next(&message, &field))
+		if (field.number == number)
+			return field.value;
+	return 0;
+}
+
 static void put_raw(struct pool *pool, proto_writer *out, const void *data, size_t size)
 {
 	for (size_t i = 0; i < size; i++)

@@ -19,6 +19,13 @@ bool proto_next(struct proto *message, struct proto_field *field);
 bool proto_next_varint(struct proto *packed, uint64_t *value);
 /* The first length-delimited field of that number; NULL data if there is none. */
 struct proto proto_find(struct proto message, unsigned number);
+/* The value of the first field of that number; 0 if there is none. */
+uint64_t proto_number(struct proto message, unsigned number);
+
+typedef ARRAY(int64_t) proto_number_list;
+
+/* The values of a repeated field, whether packed or not. */
+proto_number_list proto_numbers(struct pool *pool, struct proto message, unsigned number);
 
 typedef ARRAY(unsigned char) proto_writer;
 

@@ -1,13 +1,8 @@
 /* Reads from a compiled program how its parameters and results are sharded. The program's source
  * would not do, since it leaves out the shardings that XLA infers. */
+#include "program/hlo.h"
 #include "program/sharding.h"
 #include "program/signature.h"
-
-/* Field numbers of XLA's HloModuleProto. */
-enum {
-	MODULE_OUTPUT_SHARDING = 12,
-	MODULE_PARAMETER_SHARDING = 14,
-};
 
 /* The parameters or the results. */
 struct side {

@@ -210,6 +210,36 @@ def test_a_feed_is_refused_instead_of_waited_for(rocstrap, words, feed):
     assert "uses an infeed or outfeed" in rocstrap.error(*words(program, MATRIX[1]))
 
 
+def updating(size, index_type):
+    array = f"tensor<2x{size}xf32>"
+    return f"""func.func @main(%x: {array}, %i: tensor<{index_type}>) -> {array} {{
+  %one = stablehlo.constant dense<1.0> : tensor<2x1xf32>
+  %0 = stablehlo.dynamic_update_slice %x, %one, %i, %i
+    : ({array}, tensor<2x1xf32>, tensor<{index_type}>, tensor<{index_type}>) -> {array}
+  return %0 : {array}
+}}"""
+
+
+NARROW_INDICES = [("ui8", np.uint8, 256), ("i8", np.int8, 128), ("i16", np.int16, 32768)]
+
+
+@pytest.mark.parametrize(("name", "dtype", "reach"), NARROW_INDICES)
+def test_an_update_at_an_index_that_reaches_the_end_is_right(run, name, dtype, reach):
+    (result,) = run(updating(reach, name), np.zeros((2, reach), np.float32), dtype(100))
+    assert np.argwhere(result).tolist() == [[0, 100], [1, 100]]
+
+
+@pytest.mark.parametrize(("name", "dtype", "reach"), NARROW_INDICES)
+def test_an_update_at_an_index_too_narrow_is_refused_with_a_remedy_that_works(rocstrap, words, run, name, dtype, reach):
+    zeros = np.zeros((2, reach + 1), np.float32)
+    message = rocstrap.error(*words(portable(updating(reach + 1, name)), zeros, dtype(100)))
+    assert f"updates a dimension of size {reach + 1}" in message
+    assert "to a wider type" in message
+
+    (result,) = run(updating(reach + 1, "i32"), zeros, np.int32(100))
+    assert np.argwhere(result).tolist() == [[0, 100], [1, 100]]
+
+
 def test_a_lone_tuple_gives_its_members(run):
     pair = f"tuple<{VECTOR}, {VECTOR}>"
     program = f"""func.func @main(%x: {VECTOR}) -> {pair} {{

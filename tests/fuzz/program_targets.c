@@ -4,6 +4,7 @@
 #include "program/compiled_file.h"
 #include "program/downgrade.h"
 #include "program/export.h"
+#include "program/hlo.h"
 #include "program/module.h"
 #include "program/npz.h"
 #include "program/safetensors.h"
@@ -97,6 +98,7 @@ static void signature(const struct input *input)
 	signature_from_hlo(input->pool, (struct proto){ (unsigned char *)input->data, input->size },
 			   &from_hlo);
 	describe(input->pool, &from_hlo);
+	hlo_check_update_indices((struct proto){ (unsigned char *)input->data, input->size }, NULL);
 }
 
 static void jax_export(const struct input *input)
