@@ -6,7 +6,6 @@
 #include "pjrt/client.h"
 #include "pjrt/client_options.h"
 #include "pjrt/compile_options.h"
-#include "program/module.h"
 
 static const rocstrap_plugin *plugin;
 
@@ -54,8 +53,9 @@ static void *create_client(pjrt_function real, void *args)
 }
 
 /* Compiles with our defaults for XLA's flags added to the host's options. */
-static void *compile_once(pjrt_function real, struct pjrt_client_compile *args, bool mend_gathers)
+static void *compile(pjrt_function real, void *block)
 {
+	struct pjrt_client_compile *args = block;
 	const struct pjrt_program *program = args->program;
 	struct proto given = { args->options, args->options_size };
 	AUTO_ERROR *error = NULL;
@@ -64,8 +64,7 @@ static void *compile_once(pjrt_function real, struct pjrt_client_compile *args, 
 	void *result;
 	AUTO_POOL(pool);
 
-	if (compile_options_add_defaults(pool, given, plugin->cpu, mend_gathers, &options, &error) <
-	    0)
+	if (compile_options_add_defaults(pool, given, plugin->cpu, &options, &error) < 0)
 		return errors_from(error);
 	args->program = padding_lend(&padding, program);
 	args->options = options.items;
@@ -75,21 +74,6 @@ static void *compile_once(pjrt_function real, struct pjrt_client_compile *args, 
 	args->options = given.data;
 	args->options_size = given.size;
 	return result;
-}
-
-static void *compile(pjrt_function real, void *block)
-{
-	struct pjrt_client_compile *args = block;
-	const struct pjrt_program *program = args->program;
-	bool mend_gathers = plugin->cpu && module_may_gather(program->code, program->size);
-	void *error = compile_once(real, args, mend_gathers);
-
-	/* A newer CPU plugin has lost both the fault and its flag. */
-	if (error && mend_gathers && errors_mention(plugin->api, error, GATHER_FLAG)) {
-		pjrt_drop_error(plugin->api, error);
-		return compile_once(real, args, false);
-	}
-	return error;
 }
 
 /* Its arguments start as those of a client's compilation do. With no client, it is what starts the

@@ -124,13 +124,6 @@ static const char *plugin_message(const struct pjrt_api *api, void *error, struc
 	return pool_strndup(pool, args->pointer, args->count);
 }
 
-bool errors_mention(const struct pjrt_api *api, void *error, const char *text)
-{
-	AUTO_POOL(pool);
-
-	return strstr(plugin_message(api, error, pool), text) != NULL;
-}
-
 void *errors_with_advice(const struct pjrt_api *api, void *error)
 {
 	if (!error)

@@ -11,8 +11,6 @@ void *errors_from(const rocstrap_error *error);
 /* Gives an error of the plugin's back. One that HIP graphs caused is replaced by one with the same
  * code and words, and the remedy. `error` may be NULL. */
 void *errors_with_advice(const struct pjrt_api *api, void *error);
-/* Whether the message of that error of the plugin's contains `text`. */
-bool errors_mention(const struct pjrt_api *api, void *error, const char *text);
 
 /* The table's functions on errors. Each serves ours, and passes any other to `real`, which is NULL
  * if no plugin is loaded. */

@@ -6,12 +6,13 @@
 #include "base/file.h"
 #include "pjrt/own_options.h"
 
-/* Field numbers in XLA's compile_options.proto and xla_data.proto. */
+/* Field numbers in XLA's compile_options.proto, xla.proto and xla_data.proto. */
 enum {
 	OPTIONS_BUILD = 3,
 	OPTIONS_PROFILE_VERSION = 5,
 	OPTIONS_OVERRIDE = 7,
 	BUILD_DEVICE_ORDINAL = 1,
+	BUILD_DEBUG_OPTIONS = 3,
 	BUILD_REPLICAS = 4,
 	BUILD_PARTITIONS = 5,
 	BUILD_USE_SPMD = 6,
@@ -21,6 +22,7 @@ enum {
 	BUILD_PROCESS_COUNT = 23,
 	BUILD_OPTIMIZATION_LEVEL = 24,
 	BUILD_MEMORY_FITTING_LEVEL = 25,
+	DEBUG_SKIPPED_PASS = 30,
 	ASSIGNMENT_REPLICAS = 1,
 	ASSIGNMENT_COMPUTATIONS = 2,
 	ASSIGNMENT_DEVICES = 3,
@@ -46,20 +48,20 @@ static const struct default_flag {
 	const char *older_name; /* another flag for the same setting */
 	bool cpu;               /* whether it is for the CPU plugin or for AMD's */
 	bool list;              /* off is the empty list, not false */
-	bool for_gathers;
 } default_flags[] = {
 	/* With these on, max(NaN, 2) is 2. */
 	{ .name = "xla_cpu_enable_fast_min_max", .cpu = true },
 	{ .name = "xla_gpu_enable_fast_min_max" },
-	/* With this on, the CPU plugin permutes the result of a gather of constants. With it off,
-	 * some sums take far longer to compile, so other programs keep it. Newer plugins refuse the
-	 * flag. */
-	{ .name = GATHER_FLAG, .cpu = true, .for_gathers = true },
 	/* HIP graphs crash or give NaNs on some machines, and AMD advises turning them off. */
 	{ .name = "xla_gpu_enable_command_buffer",
 	  .older_name = "xla_gpu_graph_level",
 	  .list = true },
 };
+
+/* These passes give wrong numbers in the CPU plugin. The first mixes up the layouts of the arrays
+ * that it folds. The second miscounts a loop whose bound is less than one step from its start. */
+#define UNSAFE_PASSES "constant_folding,simplify-while-loops"
+#define SKIP_FLAG "xla_disable_hlo_passes"
 
 /* Without the GPU, XLA takes the first kernel for a matrix product that needs no more registers
  * than there are. RDNA has no f32 matrix instruction, so the first candidates, which go 256 steps
@@ -141,18 +143,14 @@ static void put_override(struct pool *pool, proto_writer *out, const struct pjrt
 	proto_put_bytes(pool, out, OPTIONS_OVERRIDE, entry.items, entry.count);
 }
 
-static bool default_applies(const struct default_flag *flag, bool cpu, bool mend_gathers,
-			    const string_list *chosen)
+static bool default_applies(const struct default_flag *flag, bool cpu, const string_list *chosen)
 {
 	if (flag->cpu != cpu)
-		return false;
-	if (flag->for_gathers && !mend_gathers)
 		return false;
 	return !list_has(chosen, flag->name) && !list_has(chosen, flag->older_name);
 }
 
-static void put_defaults(struct pool *pool, bool cpu, bool mend_gathers, const string_list *chosen,
-			 proto_writer *out)
+static void put_defaults(struct pool *pool, bool cpu, const string_list *chosen, proto_writer *out)
 {
 	for (size_t i = 0; i < COUNT_OF(default_flags); i++) {
 		const struct default_flag *flag = &default_flags[i];
@@ -160,9 +158,36 @@ static void put_defaults(struct pool *pool, bool cpu, bool mend_gathers, const s
 					  .type = flag->list ? PJRT_VALUE_STRING
 							     : PJRT_VALUE_BOOL };
 
-		if (default_applies(flag, cpu, mend_gathers, chosen))
+		if (default_applies(flag, cpu, chosen))
 			put_override(pool, out, &off, "");
 	}
+}
+
+/* The passes that XLA_FLAGS has XLA skip. */
+static string_list skipped_in_xla_flags(struct pool *pool)
+{
+	string_list words = text_split(pool, compile_options_xla_flags(pool), BLANKS);
+	string_list skipped = { 0 };
+
+	FOR_EACH(word, words) {
+		const char *value = text_after(without_dashes(*word), SKIP_FLAG "=");
+
+		if (value)
+			list_extend(pool, &skipped, text_split(pool, value, ",'\""));
+	}
+	return skipped;
+}
+
+/* The flag replaces XLA's whole list, so it must repeat the passes that the user has named. It must
+ * also come after any other override of that flag. */
+static void put_skipped(struct pool *pool, string_list named, proto_writer *out)
+{
+	struct pjrt_value flag = { .name = SKIP_FLAG, .type = PJRT_VALUE_STRING };
+	string_list all = skipped_in_xla_flags(pool);
+
+	list_extend(pool, &all, named);
+	list_add(pool, &all, UNSAFE_PASSES);
+	put_override(pool, out, &flag, list_join(pool, &all, ","));
 }
 
 static void put_tile(struct pool *pool, const char *absent_target, const string_list *chosen,
@@ -182,16 +207,22 @@ static void put_flags(struct pool *pool, const struct compile_options *options, 
 	const rocstrap_values *values = options->values;
 	bool cpu = options->client && text_equal(options->client->platform, "cpu");
 	string_list chosen = names_in_xla_flags(pool);
+	string_list skipped = { 0 };
 
 	for (size_t i = 0; values && i < values->list.count; i++) {
 		const struct pjrt_value *value = &values->list.items[i];
+		const char *text = rocstrap_values_get(values, value->name);
 
 		if (own_option_exists(value->name))
 			continue;
-		put_override(pool, out, value, rocstrap_values_get(values, value->name));
+		put_override(pool, out, value, text);
 		list_add(pool, &chosen, without_dashes(value->name));
+		if (text_equal(without_dashes(value->name), SKIP_FLAG))
+			skipped = text_split(pool, text, ",");
 	}
-	put_defaults(pool, cpu, options->mend_gathers, &chosen, out);
+	put_defaults(pool, cpu, &chosen, out);
+	if (cpu)
+		put_skipped(pool, skipped, out);
 	put_tile(pool, options->absent_target, &chosen, out);
 }
 
@@ -275,27 +306,48 @@ int compile_options_encode(struct pool *pool, const struct compile_options *opti
 	return pool_check(pool, err);
 }
 
-int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu, bool mend_gathers,
-				 proto_writer *out, rocstrap_error **err)
+static const char *text_of(struct pool *pool, struct proto bytes)
+{
+	return bytes.data ? pool_strndup(pool, (const char *)bytes.data, bytes.size) : "";
+}
+
+/* The passes that another host has XLA skip in its debug options. */
+static string_list skipped_in_debug_options(struct pool *pool, struct proto given)
+{
+	struct proto debug = proto_find(proto_find(given, OPTIONS_BUILD), BUILD_DEBUG_OPTIONS);
+	string_list skipped = { 0 };
+	struct proto_field field;
+
+	while (proto_next(&debug, &field))
+		if (field.number == DEBUG_SKIPPED_PASS)
+			list_add(pool, &skipped, text_of(pool, field.bytes));
+	return skipped;
+}
+
+int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu, proto_writer *out,
+				 rocstrap_error **err)
 {
 	string_list chosen = names_in_xla_flags(pool);
+	string_list skipped = skipped_in_debug_options(pool, given);
 	struct proto_field field;
 
 	for (struct proto rest = given; proto_next(&rest, &field);) {
-		struct proto name = proto_find(field.bytes, ENTRY_KEY);
+		if (field.number != OPTIONS_OVERRIDE)
+			continue;
 
-		if (field.number == OPTIONS_OVERRIDE && name.data)
-			list_add(pool, &chosen,
-				 pool_strndup(pool, (const char *)name.data, name.size));
+		const char *name = text_of(pool, proto_find(field.bytes, ENTRY_KEY));
+		struct proto value = proto_find(field.bytes, ENTRY_VALUE);
+
+		list_add(pool, &chosen, name);
+		if (text_equal(name, SKIP_FLAG))
+			skipped = text_split(
+				pool, text_of(pool, proto_find(value, OVERRIDE_STRING)), ",");
 	}
 	/* Two messages in a row read as one that has the fields of both. */
-	put_defaults(pool, cpu, mend_gathers, &chosen, out);
+	put_defaults(pool, cpu, &chosen, out);
 	for (size_t i = 0; i < given.size; i++)
 		ARRAY_ADD(pool, out, given.data[i]);
+	if (cpu)
+		put_skipped(pool, skipped, out);
 	return pool_check(pool, err);
-}
-
-bool compile_options_gather_flag_refused(const rocstrap_error *error)
-{
-	return strstr(rocstrap_error_message(error), GATHER_FLAG) != NULL;
 }

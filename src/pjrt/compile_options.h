@@ -5,16 +5,12 @@
 #include "pjrt/placement.h"
 #include "program/protobuf.h"
 
-/* What `mend_gathers` turns off. */
-#define GATHER_FLAG "xla_cpu_use_fusion_emitters"
-
 struct compile_options {
 	const rocstrap_values *values; /* the caller's; may be NULL */
 	const rocstrap_client *client; /* NULL when compiling for a GPU that is not here */
 	const char *absent_target;     /* that GPU's mode; otherwise NULL */
 	struct placement placement;
-	bool use_gspmd;    /* in place of Shardy, which aborts on its shardings in AMD's plugin */
-	bool mend_gathers; /* add the flag for that, which only some plugins know */
+	bool use_gspmd; /* in place of Shardy, which aborts on its shardings in AMD's plugin */
 };
 
 /* The text of the process's own XLA_FLAGS, which the plugin reads, or of the file that it names. */
@@ -27,8 +23,7 @@ string_list compile_options_flag_names(struct pool *pool, const rocstrap_values 
 int compile_options_encode(struct pool *pool, const struct compile_options *options,
 			   proto_writer *out, rocstrap_error **err);
 /* Appends another host's message, with those of our defaults for XLA's flags that neither it nor
- * XLA_FLAGS names. Fails only if memory runs out. */
-int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu, bool mend_gathers,
-				 proto_writer *out, rocstrap_error **err);
-/* Whether `error` is a plugin's refusal of the flag that `mend_gathers` adds. */
-bool compile_options_gather_flag_refused(const rocstrap_error *error);
+ * XLA_FLAGS names, and with the passes that the CPU plugin must skip. Fails only if memory runs
+ * out. */
+int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu, proto_writer *out,
+				 rocstrap_error **err);

@@ -98,20 +98,6 @@ static int ask_to_compile(const rocstrap_client *client, const struct compilatio
 	return 0;
 }
 
-/* A plugin does not list its flags, so only its refusal tells that it lacks one of our defaults. */
-static int compile_with_known_flags(const rocstrap_client *client, struct compilation *compilation,
-				    void **loaded, rocstrap_error **err)
-{
-	AUTO_ERROR *error = NULL;
-
-	if (ask_to_compile(client, compilation, loaded, &error) == 0)
-		return 0;
-	if (!compile_options_gather_flag_refused(error))
-		return error_move(err, &error);
-	compilation->options.mend_gathers = false;
-	return ask_to_compile(client, compilation, loaded, err);
-}
-
 /* Takes the code from the cache, or compiles it and leaves it there. Then it does as hand_over().
  */
 static int compile_or_recall(rocstrap_executable **executable, struct compilation *compilation,
@@ -127,7 +113,7 @@ static int compile_or_recall(rocstrap_executable **executable, struct compilatio
 		return -1;
 	if (loaded)
 		return hand_over(executable, loaded, out, err);
-	if (compile_with_known_flags((*executable)->client, compilation, &loaded, err) < 0)
+	if (ask_to_compile((*executable)->client, compilation, &loaded, err) < 0)
 		return -1;
 	if (hand_over(executable, loaded, out, err) < 0)
 		return -1;

@@ -72,14 +72,6 @@ void module_read(struct pool *pool, const void *data, size_t size, struct module
 		read_text(pool, data, size, module);
 }
 
-/* Bytecode, too, spells out the names of its operations. XLA makes a gather of torch_index_select.
- */
-bool module_may_gather(const void *data, size_t size)
-{
-	return memmem(data, size, "gather", strlen("gather")) ||
-	       memmem(data, size, "index_select", strlen("index_select"));
-}
-
 /* Text for Shardy defines a mesh, and bytecode has the dialect among its strings. */
 bool module_is_for_gspmd(const void *data, size_t size)
 {

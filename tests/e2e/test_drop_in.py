@@ -119,9 +119,10 @@ def test_graphs_are_turned_off_unless_xla_flags_names_them(rocstrap):
     old_host(rocstrap, "create run", XLA_FLAGS="--xla_gpu_enable_command_buffer=FUSION")
 
 
-def test_a_cpu_plugin_without_the_flag_for_gathers_still_compiles(rocstrap):
+def test_a_cpu_plugin_is_told_to_skip_the_unsafe_passes(rocstrap):
     install_as_cpu_plugin(rocstrap, FAKE)
-    assert old_host(rocstrap, "create run", FAKE_PLUGIN_LACKS="xla_cpu_use_fusion_emitters").stdout == "0 0 0 0\n"
+    said = old_host(rocstrap, "create run", status=1, FAKE_PLUGIN_LACKS="constant_folding").stdout
+    assert said == "error 0: constant_folding\n"
 
 
 def test_a_child_forked_before_the_first_client_works(rocstrap):

@@ -133,12 +133,85 @@ def test_a_gather_of_constants_is_folded_rightly(run, form):
     np.testing.assert_array_equal(run(form(program))[0], np.where([True, False], x[:, :, [1, 3]], -1))
 
 
-def test_a_default_that_the_plugin_refuses_is_left_out(rocstrap, tmp_path):
-    write(tmp_path, {"program": f"// As good as a gather.\n{MAXIMUM}"})
-    command = "compile", "program", "-o", "out", "--plugin", BUILD / "tests/fake_plugin.so"
-    rocstrap.env["FAKE_PLUGIN_LACKS"] = "xla_cpu_use_fusion_emitters"
-    rocstrap(*command)
-    assert "xla_cpu_use_fusion_emitters" in rocstrap.error(*command, "--option=xla_cpu_use_fusion_emitters=false")
+def test_the_largest_of_a_convolution_of_constants_are_found(run):
+    """Folding also mixes up layouts where there is no gather."""
+    program = """func.func @main() -> tensor<1x2x2xf32> {
+  %x = stablehlo.constant dense<[[[1.0, 2.0, 3.0], [10.0, 20.0, 30.0]]]> : tensor<1x2x3xf32>
+  %kernel = stablehlo.constant dense<[[[1.0, 1.0], [0.0, 0.0]], [[0.0, 0.0], [1.0, 1.0]]]> : tensor<2x2x2xf32>
+  %sums = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0]x[o, i, 0]->[b, f, 0], window = {pad = [[1, 0]]}
+    {batch_group_count = 1 : i64, feature_group_count = 1 : i64}
+    : (tensor<1x2x3xf32>, tensor<2x2x2xf32>) -> tensor<1x2x3xf32>
+  %bias = stablehlo.constant dense<1.0> : tensor<1x2x3xf32>
+  %biased = stablehlo.add %sums, %bias : tensor<1x2x3xf32>
+  %largest, %where = chlo.top_k(%biased, k = 2) : tensor<1x2x3xf32> -> (tensor<1x2x2xf32>, tensor<1x2x2xi32>)
+  return %largest : tensor<1x2x2xf32>
+}"""
+    assert run(program)[0].tolist() == [[[6, 4], [51, 31]]]
+
+
+def test_a_program_with_a_gather_rounds_a_tiny_negative_number_to_zero(run):
+    """XLA's older emitters, which also keep a folded gather in order, give NaN here."""
+    program = """func.func @main(%x: tensor<2xf32>, %i: tensor<2xi32>) -> tensor<2xf8E4M3FNUZ> {
+  %picked = "stablehlo.gather"(%x, %i) <{
+    dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>,
+    slice_sizes = array<i64: 1>
+  }> : (tensor<2xf32>, tensor<2xi32>) -> tensor<2xf32>
+  %0 = stablehlo.convert %picked : (tensor<2xf32>) -> tensor<2xf8E4M3FNUZ>
+  return %0 : tensor<2xf8E4M3FNUZ>
+}"""
+    (result,) = run(program, np.float32([2, -1e-4]), np.int32([1, 0]))
+    assert result.view(ml_dtypes.float8_e4m3fnuz).tolist() == [0, 2]
+
+
+def test_a_negative_constant_has_no_leading_zeros(run):
+    program = """func.func @main() -> tensor<2xi32> {
+  %x = stablehlo.constant dense<[-1, 5]> : tensor<2xi32>
+  %0 = stablehlo.count_leading_zeros %x : tensor<2xi32>
+  return %0 : tensor<2xi32>
+}"""
+    assert run(program)[0].tolist() == [0, 29]
+
+
+def doubling(start, stop, step):
+    """Doubles its input once for each number in that range."""
+    return f"""func.func @main(%x: tensor<f32>) -> tensor<f32> {{
+  %start = stablehlo.constant dense<{start}> : tensor<i32>
+  %0:2 = stablehlo.while(%i = %start, %y = %x) : tensor<i32>, tensor<f32>
+  cond {{
+    %stop = stablehlo.constant dense<{stop}> : tensor<i32>
+    %more = stablehlo.compare LT, %i, %stop : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  }} do {{
+    %step = stablehlo.constant dense<{step}> : tensor<i32>
+    %next = stablehlo.add %i, %step : tensor<i32>
+    %twice = stablehlo.add %y, %y : tensor<f32>
+    stablehlo.return %next, %twice : tensor<i32>, tensor<f32>
+  }}
+  return %0#1 : tensor<f32>
+}}"""
+
+
+@pytest.mark.parametrize("form", [str, portable])
+@pytest.mark.parametrize("bounds", [(0, 1, 2), (5, 4, 2)])
+def test_a_loop_shorter_than_its_step_runs_as_often_as_it_says(run, form, bounds):
+    assert run(form(doubling(*bounds)), np.float32(1)) == [2 ** len(range(*bounds))]
+
+
+@pytest.mark.parametrize(
+    "asked", [{"flags": ["--option=xla_disable_hlo_passes=algsimp"]}, {"XLA_FLAGS": "--xla_disable_hlo_passes=algsimp"}]
+)
+def test_the_users_passes_are_skipped_beside_ours(run, asked):
+    """With algsimp, the second slice's start is not clamped, and it gives 6. This is the manual's remedy."""
+    program = doubling(0, 1, 2).replace("@main", "private @loop")
+    program += """
+func.func @main(%x: tensor<8xf32>, %i: tensor<i32>, %j: tensor<i32>) -> tensor<f32> {
+  %part = stablehlo.dynamic_slice %x, %i, sizes = [4] : (tensor<8xf32>, tensor<i32>) -> tensor<4xf32>
+  %one = stablehlo.dynamic_slice %part, %j, sizes = [1] : (tensor<4xf32>, tensor<i32>) -> tensor<1xf32>
+  %scalar = stablehlo.reshape %one : (tensor<1xf32>) -> tensor<f32>
+  %0 = call @loop(%scalar) : (tensor<f32>) -> tensor<f32>
+  return %0 : tensor<f32>
+}"""
+    assert run(program, np.arange(8, dtype=np.float32), np.int32(1), np.int32(5), **asked) == [2 * 4]
 
 
 def test_effort_levels_are_options_as_in_jax(rocstrap, words):

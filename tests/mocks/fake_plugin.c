@@ -3,7 +3,7 @@
  *
  * FAKE_PLUGIN  abort, exit, segv or hang: do so while creating the client; old: claim API 0.50;
  *              anything else: fail to create the client, with that message
- * FAKE_PLUGIN_LACKS  an XLA flag to refuse, as a CPU plugin that is newer than that flag does
+ * FAKE_PLUGIN_LACKS  an XLA flag to refuse; the platform is then the CPU
  * FAKE_PLUGIN_OPTIONS  a file that gets the client's options
  */
 #include "pjrt/abi.h"

@@ -24,14 +24,13 @@ enum {
 /* A structure that claims its own size and no more. */
 #define OLD(type, name, ...) struct type name = { .head.size = sizeof name, __VA_ARGS__ }
 
-/* The maximum of NaN and 2 is where XLA's own defaults go wrong. The comment makes it look like a
- * program with a gather, which gets a further flag on the CPU. */
+/* The maximum of NaN and 2 is where XLA's own defaults go wrong. */
 static const char program_text[] = "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {\n"
 				   "  %two = stablehlo.constant dense<2.0> : tensor<4xf32>\n"
 				   "  %most = stablehlo.maximum %x, %two : tensor<4xf32>\n"
 				   "  %y = stablehlo.add %most, %most : tensor<4xf32>\n"
 				   "  return %y : tensor<4xf32>\n"
-				   "} // gather\n";
+				   "}\n";
 /* A CompileOptionsProto for one replica and one partition. */
 static const char compile_options[] = "\x1a\x04\x20\x01\x28\x01";
 

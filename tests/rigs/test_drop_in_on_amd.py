@@ -23,6 +23,18 @@ except RuntimeError as error:
     print(error)
 """
 
+# The loop is right only if our pass is skipped, and the slice only if the host's is.
+SKIPPED_PASSES = """
+import jax, numpy as np
+from jax import lax
+
+def looped_slice(x, i, j):
+    one = lax.dynamic_slice(lax.dynamic_slice(x, [i], [4]), [j], [1])
+    return lax.while_loop(lambda state: state[0] < 1, lambda state: (state[0] + 2, state[1] * 2), (0, one))[1]
+
+print(jax.jit(looped_slice, compiler_options={"xla_disable_hlo_passes": "algsimp"})(np.arange(8), 1, 5))
+"""
+
 
 def test_on_the_cpu_plugin(rocstrap, tmp_path):
     index = publish(tmp_path / "index", [real_wheel("xla_cpu_pjrt")])
@@ -31,6 +43,11 @@ def test_on_the_cpu_plugin(rocstrap, tmp_path):
     assert "Unexpected PJRT_Client_Create_Args size" in old_host(rocstrap, "create", real, status=1).stdout
     assert old_host(rocstrap, "initialize create run").stdout == RIGHT_NUMBERS
     assert old_host(rocstrap, "extensions").stdout == old_host(rocstrap, "extensions", real).stdout != ""
+
+    python = copy.copy(rocstrap)
+    python.program = CACHE / "python/bin/python"
+    through_us = {"PJRT_NAMES_AND_LIBRARY_PATHS": f"ours:{DROP_IN}", "JAX_PLATFORMS": "ours"}
+    assert python("-c", SKIPPED_PASSES, **through_us).stdout == "[8]\n"
     shutil.rmtree(rocstrap.home)
 
 
