@@ -129,13 +129,14 @@ static int furnish(struct visit *visit, const char *room, rocstrap_error **err)
 		return error_from_errno(err, errno, "cannot open %s", room);
 	if (mkdirat(fd, FIRST_MEMBER, S_IRWXU) < 0)
 		return error_from_errno(err, errno, "cannot write in %s", room);
-	if (mkdirat(fd, ROOM_DOOR, S_IRWXU) < 0)
-		return error_from_errno(err, errno, "cannot write in %s", room);
 
 	int cause = knock(visit, room, FIRST_MEMBER);
 	if (cause != 0)
 		return error_from_errno(err, cause, "cannot write in %s", room);
 	if (renameat(fd, FIRST_MEMBER, fd, ROOM_MEMBERS) < 0)
+		return error_from_errno(err, errno, "cannot write in %s", room);
+	/* Last, so that any room with a door can be swept if this rank is killed. */
+	if (mkdirat(fd, ROOM_DOOR, S_IRWXU) < 0)
 		return error_from_errno(err, errno, "cannot write in %s", room);
 	return 0;
 }
