@@ -2,6 +2,7 @@
  * context. */
 #include "unit/tour.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -35,6 +36,10 @@ int main(int argc, char **argv)
 	AUTO_POOL(pool);
 
 	if (argc != 4)
+		return 2;
+	/* ThreadSanitizer does not see the loader map memory. If the plugin came to lie where
+	 * another thread's memory had been, its constructor would seem to race with that thread. */
+	if (!dlopen(argv[2], RTLD_LAZY))
 		return 2;
 	for (int i = 0; i < THREADS; i++) {
 		tours[i] = (struct tour){ .sysroot = argv[1],
