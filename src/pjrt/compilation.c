@@ -163,7 +163,7 @@ int compilation_complete_signature(const rocstrap_plugin *plugin, void *executab
 
 	if (ask_for_module(plugin->api, executable, scratch, &module, err) < 0)
 		return -1;
-	if (plugin->cpu && hlo_check_update_indices(module, err) < 0)
+	if (plugin->cpu && hlo_check_for_cpu(module, err) < 0)
 		return -1;
 	signature_from_hlo(pool, module, &compiled);
 	if (pool_check(pool, err) < 0)

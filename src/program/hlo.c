@@ -70,6 +70,11 @@ static struct proto shape_of(const instruction_list *all, int64_t id)
 	return found ? proto_find(found->message, INSTRUCTION_SHAPE) : (struct proto){ 0 };
 }
 
+static int type_of(struct proto shape)
+{
+	return hlo_element_type(proto_number(shape, SHAPE_ELEMENT_TYPE));
+}
+
 static bool can_count_to(const struct element_type *type, uint64_t position)
 {
 	int value_bits = type->kind == ELEMENT_SIGNED ? type->bits - 1 : type->bits;
@@ -77,6 +82,7 @@ static bool can_count_to(const struct element_type *type, uint64_t position)
 	return value_bits >= 64 || position >> value_bits == 0;
 }
 
+/* The plugin computes the last position in the index's own type. */
 static int check_update(struct pool *pool, const instruction_list *all, struct proto instruction,
 			rocstrap_error **err)
 {
@@ -90,7 +96,7 @@ static int check_update(struct pool *pool, const instruction_list *all, struct p
 	struct proto index = shape_of(all, operands.items[FIRST_INDEX]);
 	proto_number_list sizes = proto_numbers(pool, array, SHAPE_DIMENSIONS);
 	proto_number_list widths = proto_numbers(pool, update, SHAPE_DIMENSIONS);
-	int index_type = hlo_element_type(proto_number(index, SHAPE_ELEMENT_TYPE));
+	int index_type = type_of(index);
 
 	if (!index_type || sizes.count != widths.count)
 		return 0;
@@ -109,21 +115,47 @@ static int check_update(struct pool *pool, const instruction_list *all, struct p
 	return 0;
 }
 
+static int check_conversion(struct pool *pool, const instruction_list *all,
+			    struct proto instruction, rocstrap_error **err)
+{
+	proto_number_list operands = proto_numbers(pool, instruction, INSTRUCTION_OPERANDS);
+
+	if (operands.count != 1 || type_of(shape_of(all, operands.items[0])) != ROCSTRAP_F4E2M1FN)
+		return 0;
+
+	struct proto shape = proto_find(instruction, INSTRUCTION_SHAPE);
+	const struct element_type *result = element_type(type_of(shape));
+
+	if (!result || (result->kind != ELEMENT_SIGNED && result->kind != ELEMENT_UNSIGNED))
+		return 0;
+	return error_set(err, UNSUPPORTED, "Convert that array to f32 first.",
+			 "the program converts f4e2m1fn to %s, and the CPU plugin would turn 6 "
+			 "into the largest integer",
+			 result->name);
+}
+
+static int check_instruction(struct pool *pool, const instruction_list *all,
+			     struct proto instruction, rocstrap_error **err)
+{
+	if (hlo_is_opcode(instruction, "dynamic-update-slice"))
+		return check_update(pool, all, instruction, err);
+	if (hlo_is_opcode(instruction, "convert"))
+		return check_conversion(pool, all, instruction, err);
+	return 0;
+}
+
 static int check_computation(struct proto computation, rocstrap_error **err)
 {
 	AUTO_POOL(pool);
 	instruction_list all = list_instructions(pool, computation);
 
-	FOR_EACH(instruction, all) {
-		if (!hlo_is_opcode(instruction->message, "dynamic-update-slice"))
-			continue;
-		if (check_update(pool, &all, instruction->message, err) < 0)
+	FOR_EACH(instruction, all)
+		if (check_instruction(pool, &all, instruction->message, err) < 0)
 			return -1;
-	}
 	return pool_check(pool, err);
 }
 
-int hlo_check_update_indices(struct proto module, rocstrap_error **err)
+int hlo_check_for_cpu(struct proto module, rocstrap_error **err)
 {
 	struct proto_field field;
 

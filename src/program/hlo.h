@@ -33,7 +33,6 @@ enum {
 int hlo_element_type(uint64_t primitive);
 /* Whether the instruction is of that kind, such as "infeed". */
 bool hlo_is_opcode(struct proto instruction, const char *name);
-/* Fails with UNSUPPORTED if the program updates an array at an index whose type cannot count to
- * the last position. The CPU plugin computes that position in the index's type, and then writes in
- * the wrong place. */
-int hlo_check_update_indices(struct proto module, rocstrap_error **err);
+/* Fails with UNSUPPORTED if the program has an instruction that the CPU plugin is known to get
+ * wrong. */
+int hlo_check_for_cpu(struct proto module, rocstrap_error **err);

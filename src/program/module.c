@@ -83,8 +83,10 @@ bool module_may_be_missimplified(const void *data, size_t size)
 	/* It merges two slices without clamping the start of the second. */
 	if (has_word(data, size, "dynamic_slice"))
 		return true;
-	/* It merges a pad that cuts elements off into a window's padding, which brings them back.
-	 */
+	/* Before a reshape, it lets an update in place read what it has just written. */
+	if (has_word(data, size, "dynamic_update_slice"))
+		return true;
+	/* It merges a negative pad into a window's padding, which brings back what was cut off. */
 	return has_word(data, size, "reduce_window") && has_word(data, size, "pad");
 }
 

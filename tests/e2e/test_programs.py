@@ -1,6 +1,7 @@
 """How programs are compiled, and what their parameters and results may be, on the real CPU plugin."""
 
 import io
+import itertools
 import os
 import subprocess
 import sys
@@ -240,6 +241,19 @@ def test_what_a_pad_cuts_off_stays_out_of_a_window(run):
     assert run(program, np.int32([[10, 3]])) == [3]
 
 
+@pytest.mark.parametrize("form", [str, portable])
+def test_an_array_that_is_shifted_onto_itself_is_read_before_it_is_written(run, form):
+    program = """func.func @main(%x: tensor<4xf32>, %i: tensor<i32>) -> tensor<1x4xf32> {
+  %front = stablehlo.slice %x [0:3] : (tensor<4xf32>) -> tensor<3xf32>
+  %shifted = stablehlo.dynamic_update_slice %x, %front, %i
+    : (tensor<4xf32>, tensor<3xf32>, tensor<i32>) -> tensor<4xf32>
+  %0 = stablehlo.broadcast_in_dim %shifted, dims = [1] : (tensor<4xf32>) -> tensor<1x4xf32>
+  return %0 : tensor<1x4xf32>
+}"""
+    (result,) = run(form(program), np.float32([1, 2, 3, 4]), np.int32(1))
+    assert result.tolist() == [[1, 1, 2, 3]]
+
+
 def test_effort_levels_are_options_as_in_jax(rocstrap, words):
     command = words(MAXIMUM, WITH_NAN)
     rocstrap(*command, "--option=optimization_level=o1", "--option=memory_fitting_level=O3")
@@ -337,6 +351,27 @@ def test_an_update_at_an_index_too_narrow_is_refused_with_a_remedy_that_works(ro
 
     (result,) = run(updating(reach + 1, "i32"), zeros, np.int32(100))
     assert np.argwhere(result).tolist() == [[0, 100], [1, 100]]
+
+
+def converting(*types):
+    """A program that converts three elements from each type to the next."""
+    arrays = [f"tensor<3x{name}>" for name in types]
+    lines = [f"func.func @main(%v0: {arrays[0]}) -> {arrays[-1]} {{"]
+    for step, (source, result) in enumerate(itertools.pairwise(arrays)):
+        lines.append(f"%v{step + 1} = stablehlo.convert %v{step} : ({source}) -> {result}")
+    lines.append(f"return %v{len(arrays) - 1} : {arrays[-1]} }}")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("integer", ["i8", "i32", "ui32", "i64"])
+def test_a_four_bit_float_as_an_integer_is_refused_with_a_remedy_that_works(rocstrap, words, run, integer):
+    values = np.float32([6, 4, 1.5])
+    message = rocstrap.error(*words(converting("f32", "f4E2M1FN", integer), values))
+    assert "converts f4e2m1fn to" in message
+    assert "to f32 first" in message
+
+    (result,) = run(converting("f32", "f4E2M1FN", "f32", integer), values)
+    assert result.tolist() == [6, 4, 1]
 
 
 def test_a_lone_tuple_gives_its_members(run):

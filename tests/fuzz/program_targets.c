@@ -98,7 +98,7 @@ static void signature(const struct input *input)
 	signature_from_hlo(input->pool, (struct proto){ (unsigned char *)input->data, input->size },
 			   &from_hlo);
 	describe(input->pool, &from_hlo);
-	hlo_check_update_indices((struct proto){ (unsigned char *)input->data, input->size }, NULL);
+	hlo_check_for_cpu((struct proto){ (unsigned char *)input->data, input->size }, NULL);
 }
 
 static void jax_export(const struct input *input)
