@@ -75,7 +75,7 @@ void module_read(struct pool *pool, const void *data, size_t size, struct module
 /* Bytecode, too, spells out the names of its operations. */
 static bool has_word(const void *data, size_t size, const char *word)
 {
-	return memmem(data, size, word, strlen(word)) != NULL;
+	return size > 0 && memmem(data, size, word, strlen(word)) != NULL;
 }
 
 bool module_may_be_missimplified(const void *data, size_t size)
