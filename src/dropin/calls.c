@@ -6,7 +6,6 @@
 #include "pjrt/client.h"
 #include "pjrt/client_options.h"
 #include "pjrt/compile_options.h"
-#include "program/module.h"
 
 static const rocstrap_plugin *plugin;
 
@@ -59,15 +58,13 @@ static void *compile(pjrt_function real, void *block)
 	struct pjrt_client_compile *args = block;
 	const struct pjrt_program *program = args->program;
 	struct proto given = { args->options, args->options_size };
-	bool skip_simplifier = module_may_be_missimplified(program->code, program->size);
 	AUTO_ERROR *error = NULL;
 	proto_writer options = { 0 };
 	struct padding padding;
 	void *result;
 	AUTO_POOL(pool);
 
-	if (compile_options_add_defaults(pool, given, plugin->cpu, skip_simplifier, &options,
-					 &error) < 0)
+	if (compile_options_add_defaults(pool, given, plugin->cpu, &options, &error) < 0)
 		return errors_from(error);
 	args->program = padding_lend(&padding, program);
 	args->options = options.items;

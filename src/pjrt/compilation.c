@@ -116,7 +116,6 @@ int compilation_prepare(struct pool *pool, const rocstrap_client *client, const 
 	if (signature_check_obstacle(&out->signature, err) < 0)
 		return -1;
 	out->options.use_gspmd = placement->partitions > 1 && module_is_for_gspmd(program, size);
-	out->options.skip_simplifier = module_may_be_missimplified(program, size);
 	out->program = wrap_program(&out->scratch, &module, program, size);
 	if (pool_check(&out->scratch, err) < 0)
 		return -1;

@@ -59,10 +59,9 @@ static const struct default_flag {
 };
 
 /* These passes give wrong numbers in the CPU plugin. The first mixes up the layouts of the arrays
- * that it folds. The second miscounts a loop whose bound is less than one step from its start. */
+ * that it folds. The second miscounts a loop whose bound is less than one step from its start.
+ * algsimp has faults too, but later passes crash or hang on what it would have removed. */
 #define UNSAFE_PASSES "constant_folding,simplify-while-loops"
-/* This one makes programs faster, so it is skipped only where it could do harm. */
-#define SIMPLIFIER_PASS "algsimp"
 #define SKIP_FLAG "xla_disable_hlo_passes"
 
 /* Without the GPU, XLA takes the first kernel for a matrix product that needs no more registers
@@ -182,16 +181,13 @@ static string_list skipped_in_xla_flags(struct pool *pool)
 
 /* The flag replaces XLA's whole list, so it must repeat the passes that the user has named. It must
  * also come after any other override of that flag. */
-static void put_skipped(struct pool *pool, string_list named, bool skip_simplifier,
-			proto_writer *out)
+static void put_skipped(struct pool *pool, string_list named, proto_writer *out)
 {
 	struct pjrt_value flag = { .name = SKIP_FLAG, .type = PJRT_VALUE_STRING };
 	string_list all = skipped_in_xla_flags(pool);
 
 	list_extend(pool, &all, named);
 	list_add(pool, &all, UNSAFE_PASSES);
-	if (skip_simplifier)
-		list_add(pool, &all, SIMPLIFIER_PASS);
 	put_override(pool, out, &flag, list_join(pool, &all, ","));
 }
 
@@ -227,7 +223,7 @@ static void put_flags(struct pool *pool, const struct compile_options *options, 
 	}
 	put_defaults(pool, cpu, &chosen, out);
 	if (cpu)
-		put_skipped(pool, skipped, options->skip_simplifier, out);
+		put_skipped(pool, skipped, out);
 	put_tile(pool, options->absent_target, &chosen, out);
 }
 
@@ -329,8 +325,8 @@ static string_list skipped_in_debug_options(struct pool *pool, struct proto give
 	return skipped;
 }
 
-int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu,
-				 bool skip_simplifier, proto_writer *out, rocstrap_error **err)
+int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu, proto_writer *out,
+				 rocstrap_error **err)
 {
 	string_list chosen = names_in_xla_flags(pool);
 	string_list skipped = skipped_in_debug_options(pool, given);
@@ -353,6 +349,6 @@ int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu
 	for (size_t i = 0; i < given.size; i++)
 		ARRAY_ADD(pool, out, given.data[i]);
 	if (cpu)
-		put_skipped(pool, skipped, skip_simplifier, out);
+		put_skipped(pool, skipped, out);
 	return pool_check(pool, err);
 }

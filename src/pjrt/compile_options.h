@@ -11,7 +11,6 @@ struct compile_options {
 	const char *absent_target;     /* that GPU's mode; otherwise NULL */
 	struct placement placement;
 	bool use_gspmd; /* in place of Shardy, which aborts on its shardings in AMD's plugin */
-	bool skip_simplifier; /* if the plugin is the CPU's */
 };
 
 /* The text of the process's own XLA_FLAGS, which the plugin reads, or of the file that it names. */
@@ -26,5 +25,5 @@ int compile_options_encode(struct pool *pool, const struct compile_options *opti
 /* Appends another host's message, with those of our defaults for XLA's flags that neither it nor
  * XLA_FLAGS names, and with the passes that the CPU plugin must skip. Fails only if memory runs
  * out. */
-int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu,
-				 bool skip_simplifier, proto_writer *out, rocstrap_error **err);
+int compile_options_add_defaults(struct pool *pool, struct proto given, bool cpu, proto_writer *out,
+				 rocstrap_error **err);

@@ -72,32 +72,14 @@ void module_read(struct pool *pool, const void *data, size_t size, struct module
 		read_text(pool, data, size, module);
 }
 
-/* Bytecode, too, spells out the names of its operations. */
-static bool has_word(const void *data, size_t size, const char *word)
-{
-	return size > 0 && memmem(data, size, word, strlen(word)) != NULL;
-}
-
-bool module_may_be_missimplified(const void *data, size_t size)
-{
-	/* It merges two slices without clamping the start of the second. */
-	if (has_word(data, size, "dynamic_slice"))
-		return true;
-	/* Before a reshape, it lets an update in place read what it has just written. */
-	if (has_word(data, size, "dynamic_update_slice"))
-		return true;
-	/* It merges a negative pad into a window's padding, which brings back what was cut off. */
-	return has_word(data, size, "reduce_window") && has_word(data, size, "pad");
-}
-
 /* Text for Shardy defines a mesh, and bytecode has the dialect among its strings. */
 bool module_is_for_gspmd(const void *data, size_t size)
 {
 	static const char dialect[] = "\0sdy";
 
-	if (!has_word(data, size, "mhlo.sharding"))
+	if (!memmem(data, size, "mhlo.sharding", strlen("mhlo.sharding")))
 		return false;
-	if (has_word(data, size, "sdy.mesh"))
+	if (memmem(data, size, "sdy.mesh", strlen("sdy.mesh")))
 		return false;
 	return !memmem(data, size, dialect, sizeof dialect);
 }

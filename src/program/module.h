@@ -23,9 +23,6 @@ bool module_is_bytecode(const void *data, size_t size);
 void module_read(struct pool *pool, const void *data, size_t size, struct module *module);
 /* The half of module_read() for bytecode. *module must be empty. */
 void module_read_bytecode(struct pool *pool, const void *data, size_t size, struct module *module);
-/* Whether the CPU plugin's algebraic simplifier could change its results. It goes by words, so it
- * is also true of many programs that would come to no harm. */
-bool module_may_be_missimplified(const void *data, size_t size);
 /* Whether its shardings are all for GSPMD, the partitioner that came before Shardy. */
 bool module_is_for_gspmd(const void *data, size_t size);
 /* The program with all its parameters and results in row-major order: `data` itself, or a copy of

@@ -23,16 +23,16 @@ except RuntimeError as error:
     print(error)
 """
 
-# The first result needs both of our choices of passes. The second overflows only if the host's choice is kept too.
+# The loop is right only if our pass is skipped, and the slice only if the host's is.
 SKIPPED_PASSES = """
 import jax, numpy as np
 from jax import lax
 
-def doubled(x):
-    return lax.while_loop(lambda state: state[0] < 1, lambda state: (state[0] + 2, state[1] * 2), (0, x))[1]
+def looped_slice(x, i, j):
+    one = lax.dynamic_slice(lax.dynamic_slice(x, [i], [4]), [j], [1])
+    return lax.while_loop(lambda state: state[0] < 1, lambda state: (state[0] + 2, state[1] * 2), (0, one))[1]
 
-print(jax.jit(lambda x, i, j: doubled(lax.dynamic_slice(lax.dynamic_slice(x, [i], [4]), [j], [1])))(np.arange(8), 1, 5))
-print(jax.jit(lambda x: lax.log(lax.exp(doubled(x))), compiler_options={"xla_disable_hlo_passes": "algsimp"})(45.0))
+print(jax.jit(looped_slice, compiler_options={"xla_disable_hlo_passes": "algsimp"})(np.arange(8), 1, 5))
 """
 
 
@@ -47,7 +47,7 @@ def test_on_the_cpu_plugin(rocstrap, tmp_path):
     python = copy.copy(rocstrap)
     python.program = CACHE / "python/bin/python"
     through_us = {"PJRT_NAMES_AND_LIBRARY_PATHS": f"ours:{DROP_IN}", "JAX_PLATFORMS": "ours"}
-    assert python("-c", SKIPPED_PASSES, **through_us).stdout == "[8]\ninf\n"
+    assert python("-c", SKIPPED_PASSES, **through_us).stdout == "[8]\n"
     shutil.rmtree(rocstrap.home)
 
 
