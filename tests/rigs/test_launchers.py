@@ -83,14 +83,15 @@ def test_a_rank_that_never_comes_is_named(launch, launcher):
 
 
 @each_launcher
-def test_a_rank_that_stops_dead_is_named(launch, launcher):
+def test_a_rank_that_stops_dead_is_named(launch, rocstrap, launcher):
     # No launcher notices such a rank, so its own shell ends it in the end. Slurm's PMIx takes 10 s to leave.
     seconds = 15 if launcher == "srun-pmix" else 6
-    words = script(f'[ "$RANK" = 1 ] && exec timeout -s KILL {seconds} "$0" freeze 1; "$0" freeze 1')
+    # The message goes to a file, because an srun that kills the step may drop its last output.
+    words = script(f'[ "$RANK" = 1 ] && exec timeout -s KILL {seconds} "$0" freeze 1; "$0" freeze 1 2>errors')
     ending = ["--kill-on-bad-exit"] if launcher.startswith("srun") else []
     done = launch(launcher, 2, *ending, *words, ROCSTRAP_RANK_TIMEOUT="1")
     assert done.returncode != 0
-    assert "rank 1 has died" in done.stderr
+    assert "rank 1 has died" in (rocstrap.directory / "errors").read_text()
 
 
 @pytest.mark.parametrize("launcher", ["srun-pmix", "open-mpi"])
