@@ -1,4 +1,4 @@
-/* Runs a kernel: one workgroup after another, and in each one wave after another. */
+/* Runs a kernel: one workgroup after another, and in each the waves in turns. */
 #include "failure.h"
 #include "instruction.h"
 #include "simulator.h"
@@ -13,6 +13,8 @@ enum {
 	/* Registers and LDS start as these bytes, so that reading what was never written shows. */
 	UNSET_REGISTER = 0xde,
 	UNSET_LDS = 0xff,
+	/* RCCL's waves poll for each other's data without sleeping, so a turn must have an end. */
+	INSTRUCTIONS_PER_TURN = 1 << 16,
 };
 
 /* The bits of the descriptor's `properties`. The first seven ask for scalar registers, in order. */
@@ -157,7 +159,7 @@ static void start_wave(const struct workgroup *group, int number)
 static void run_wave(struct wave *wave, enum architecture architecture)
 {
 	wave->state = WAVE_RUNNING;
-	while (wave->state == WAVE_RUNNING) {
+	for (int i = 0; i < INSTRUCTIONS_PER_TURN && wave->state == WAVE_RUNNING; i++) {
 		const struct instruction *instruction =
 			instruction_at(architecture, wave->lanes, wave->next);
 
@@ -167,6 +169,8 @@ static void run_wave(struct wave *wave, enum architecture architecture)
 		else
 			instruction->run(wave, instruction);
 	}
+	if (wave->state == WAVE_RUNNING)
+		wave->state = WAVE_ASLEEP;
 }
 
 /* Runs the waves that are in that state, and says whether there were any. */
